@@ -1,0 +1,3 @@
+from scoregain.cli.main import main
+
+main()

@@ -1,0 +1,118 @@
+"""Notes on the rows and on each score: what a careful reader should know beside the verdict."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from scoregain.analyses.standing import Calibration
+from scoregain.analyses.verdict import Gains
+from scoregain.arrays import Bools
+from scoregain.inputs.column import count, listing
+from scoregain.inputs.labels import BinaryLabel
+from scoregain.inputs.scores import Score
+from scoregain.results.comparison import Direction
+from scoregain.results.estimate import percent
+from scoregain.results.note import Note
+from scoregain.stats.axis import Axis
+from scoregain.stats.table import Sample
+
+FEW_EVENTS = 50
+FEW_GROUPS = 30
+LEAKING_AUC = 0.999
+
+
+def rarer_units(sample: Sample, event: Bools) -> float:
+    return min(sample.effective_units(event), sample.effective_units(~event))
+
+
+def sample_notes(sample: Sample, rarer: float) -> Iterator[Note]:
+    if sample.members is not None and sample.units < FEW_GROUPS:
+        yield Note(
+            "few_groups",
+            f"There are only {sample.units} groups. The intervals rest on how they differ, and "
+            "are rough.",
+        )
+    elif rarer < FEW_EVENTS - 0.5:
+        yield Note(
+            "few_events",
+            f"The rarer class amounts to only {count(round(rarer), 'independent row')}. The "
+            "intervals are rough, and one row more or less can move the result.",
+        )
+
+
+def duplicate_notes(copies: int) -> Iterator[Note]:
+    if copies:
+        yield Note(
+            "duplicate_rows",
+            f"Up to {count(copies, 'row')} seem to be copies of others. Copies make the intervals "
+            "too narrow: remove them, or name the customer in `groups`.",
+        )
+
+
+def direction_notes(
+    role: str, score: Score, direction: Direction, label: BinaryLabel
+) -> Iterator[Note]:
+    if direction == "unordered":
+        yield Note(
+            "unordered_score",
+            f"The {role} score's categories ({listing(score.levels[: score.categories], 5)}) have "
+            "no evident order. They are used as they are, and its AUC ranks them by their event "
+            "rate in the other folds.",
+        )
+    elif score.grades:
+        ends = score.grades[:: 1 if direction == "higher" else -1]
+        yield Note(
+            "graded_score",
+            f"The {role} score is read as grades, from {ends[0]!r} to {ends[-1]!r}, where "
+            f"{label.positive!r} is likeliest.",
+        )
+    elif direction == "lower":
+        reading = (
+            f"It is read as the probability of {label.negative!r}, for its AUC and log loss."
+            if score.probability
+            else "Its AUC is given in that direction."
+        )
+        yield Note(
+            "reversed_score",
+            f"The lower the {role} score, the likelier the event {label.positive!r}. {reading}",
+        )
+
+
+def code_notes(role: str, score: Score, axis: Axis) -> Iterator[Note]:
+    """A common value far outside all the others is probably a code for "no score"."""
+    distinct, _ = score.ranked
+    if score.probability or len(distinct) < 20:
+        return
+    for cell, value, rest in ((0, distinct[0], distinct[1:]), (-1, distinct[-1], distinct[:-1])):
+        gap = np.abs(rest[[0, -1]] - value).min()
+        if cell % axis.ordered in axis.spikes and gap > 0.5 * (rest[-1] - rest[0]):
+            yield Note(
+                "suspected_code",
+                f"The {role} score is {value:g} in {count(np.sum(score.values == value), 'row')}, "
+                'far from its other values. If that means "no score", list it in `no_score`: '
+                "the AUC now takes it at face value.",
+            )
+
+
+def calibration_notes(role: str, calibration: Calibration | None, gains: Gains) -> Iterator[Note]:
+    if calibration is None:
+        return
+    gain = calibration.recalibration_gain
+    if gains.shown(gain):
+        misses = calibration.certain_misses
+        yield Note(
+            "recalibrate",
+            f"Recalibrate the {role} score: that alone would cut its log loss by "
+            f"{percent(gain.value / calibration.log_loss.value)}"
+            + (f" (it is certain and wrong in {count(misses, 'row')})" if misses else "")
+            + ". The verdict compares the scores after recalibration.",
+        )
+
+
+def leakage_notes(role: str, auc: float, loss_left: float) -> Iterator[Note]:
+    if auc >= LEAKING_AUC or loss_left < 0.02:
+        yield Note(
+            "leakage",
+            f"The {role} score separates the classes all but perfectly. That usually means "
+            "leakage: check that it was made without these rows' labels.",
+        )

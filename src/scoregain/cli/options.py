@@ -1,0 +1,76 @@
+"""Options that several commands share. Each is named after the keyword that it sets."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def column(*names: str, help: str, required: bool = False) -> Callable[[Any], Any]:
+    return click.option(*names, metavar="COLUMN", required=required, help=help)
+
+
+def _folds(context: click.Context, parameter: click.Parameter, text: str) -> int | str:
+    return int(text) if text.removeprefix("-").isdecimal() else text
+
+
+def split_commas(
+    context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
+) -> list[str] | None:
+    return [part.strip() for text in texts for part in text.split(",")] or None
+
+
+labelled_file = together(
+    click.argument("data", metavar="[FILE]", required=False),
+    column("--label", "y", required=True, help="The outcome."),
+)
+positive = click.option("--positive", metavar="CLASS", help="The class that is the event.")
+no_score = click.option(
+    "--no-score",
+    metavar="CODE,...",
+    multiple=True,
+    callback=split_commas,
+    help="Codes that mean a row has no score.",
+)
+min_gain = click.option(
+    "--min-gain",
+    default=0.0025,
+    show_default=True,
+    help="The smallest gain that counts, as a share of the log loss.",
+)
+weighting = together(
+    column("--weights", help="Sampling weights."),
+    column("--groups", help="What dependent rows share, such as the customer."),
+    click.option("--confidence", default=0.95, show_default=True, help="Interval coverage."),
+)
+sampling = together(
+    weighting,
+    click.option(
+        "--folds",
+        metavar="N|COLUMN",
+        default="5",
+        show_default=True,
+        callback=_folds,
+        help="A number of folds, or a column of fold ids.",
+    ),
+    click.option("--seed", default=0, show_default=True, help="Fixes the folds."),
+)
+reading = together(
+    column("--id", help="Joins several files. Without it, rows pair by position."),
+    click.option("--sheet", metavar="NAME", help="The sheet to read from a workbook."),
+    click.option(
+        "--decimal", metavar=".|,", help="The decimal mark, if a file leaves it in doubt."
+    ),
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

@@ -1,0 +1,1 @@
+"""Building the count table from wherever the rows live."""

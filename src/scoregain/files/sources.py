@@ -1,0 +1,72 @@
+"""The places that a named column can come from, and those that need no database."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scoregain.errors import InputError
+from scoregain.inputs.column import Column, Role
+from scoregain.inputs.convert import as_frame, to_columns
+from scoregain.results.note import Note
+
+MOST_VALUES = 200_000_000
+"""Rows times columns that may be read into memory."""
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    title: str
+    names: list[str]
+    rows: int
+    read: Callable[[int, str, Role], Column]
+    """The column at a place, for an argument, in a role."""
+    notes: list[Note] = field(default_factory=list)
+
+
+def frame_source(data: Any) -> Source:
+    if type(data).__name__ == "LazyFrame":
+        data = data.collect()
+    if isinstance(data, Mapping):
+        keys, native = list(data), data.__getitem__
+        rows = max((np.size(values) for values in data.values()), default=0)
+    elif (frame := as_frame(data)) is not None:
+        keys, native, rows = frame.columns, frame.get_column, len(frame)
+    else:
+        raise InputError(
+            f"`data` is a {type(data).__name__}. Give a path, a dict of columns, or a pandas, "
+            "Polars or Arrow table."
+        )
+
+    def read(place: int, argument: str, role: Role) -> Column:
+        column, *others = to_columns(argument, native(keys[place]))
+        if others:
+            raise InputError(f"Column {keys[place]!r} of `data` must hold one value in each row.")
+        return replace(column, name=str(keys[place]))
+
+    return Source("`data`", [str(key) for key in keys], rows, read)
+
+
+def read_npy(argument: str, name: str) -> list[Column]:
+    try:
+        array = np.lib.format.open_memmap(Path(name).expanduser(), mode="r")
+    except OSError as error:
+        raise InputError(f"Cannot read {name!r}: {error.strerror}.") from error
+    except (ValueError, EOFError) as error:
+        raise InputError(
+            f"{name!r} is not a plain NumPy array; pickled objects are never loaded. Save it "
+            "again with np.save(path, np.asarray(values, dtype=float))."
+        ) from error
+    check_size(array.size, repr(name))
+    columns = to_columns(argument, np.array(array))
+    return [replace(columns[0], name=Path(name).stem)] if len(columns) == 1 else columns
+
+
+def check_size(values: int, title: str) -> None:
+    if values > MOST_VALUES:
+        raise InputError(
+            f"This would read {values:,} values of {title} into memory, and the limit is "
+            f"{MOST_VALUES:,}. Use a sample of the rows, or fewer columns."
+        )

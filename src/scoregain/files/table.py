@@ -1,0 +1,78 @@
+"""A file opened in DuckDB, and the scratch space that it lives in."""
+
+import glob
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+
+from scoregain.results.note import Note
+
+
+class Workspace:
+    """A private DuckDB database, with a folder for decoded copies and for what spills."""
+
+    def __init__(self) -> None:
+        self._folder = TemporaryDirectory(prefix="scoregain-")
+        self._numbers = count()
+        self.database = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "temp_directory": str(Path(self._folder.name) / "spill"),
+            }
+        )
+        self.database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+
+    def name(self) -> str:
+        return f"t{next(self._numbers)}"
+
+    def scratch_file(self) -> Path:
+        return Path(self._folder.name) / self.name()
+
+    def row(self, query: str) -> tuple[Any, ...]:
+        return self.database.execute(query).fetchall()[0]
+
+    def close(self) -> None:
+        self.database.close()
+        self._folder.cleanup()
+
+
+@dataclass(frozen=True)
+class Table:
+    """In SQL the columns are c0, c1, ..., so that no name of the user's enters a query."""
+
+    workspace: Workspace
+    title: str
+    view: str
+    names: list[str]
+    types: list[str]
+    locate: Callable[[int], str]
+    delimiter: str | None = None
+    notes: list[Note] = field(default_factory=list)
+
+    def row(self, *expressions: str) -> tuple[Any, ...]:
+        return self.workspace.row(f"SELECT {', '.join(expressions)} FROM {self.view}")
+
+    def fetch(self, *expressions: str) -> list[Any]:
+        """One NumPy array, masked where null, for each expression. DuckDB keeps the row order."""
+        named = ", ".join(f"{expression} AS e{n}" for n, expression in enumerate(expressions))
+        arrays = self.workspace.database.execute(f"SELECT {named} FROM {self.view}").fetchnumpy()
+        return list(arrays.values())
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def path_literal(path: Path) -> str:
+    """DuckDB reads every path as a pattern, so brackets and stars must be escaped."""
+    return literal(glob.escape(str(path.absolute())))
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".")

@@ -1,0 +1,44 @@
+"""One sheet of a workbook, written out as CSV so that one reader serves both."""
+
+import csv
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from scoregain.errors import InputError
+from scoregain.files.table import Workspace
+from scoregain.inputs.column import listing
+from scoregain.inputs.names import match_name
+
+
+def sheet_as_csv(path: Path, title: str, sheet: str | None, workspace: Workspace) -> Path:
+    try:
+        with CalamineWorkbook.from_path(path) as workbook:
+            name = _choose_sheet(workbook, title, sheet)
+            rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    except CalamineError as error:
+        raise InputError(f"{title} is not a readable workbook ({error}). Save it again.") from error
+    copy = workspace.scratch_file()
+    with copy.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(map(_text, row) for row in rows)
+    return copy
+
+
+def _choose_sheet(workbook: CalamineWorkbook, title: str, sheet: str | None) -> str:
+    names = workbook.sheet_names
+    if sheet is not None:
+        return names[match_name("sheet", str(sheet), names, title, "sheet")]
+    shown = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    if len(shown) > 1:
+        shown = [name for name in shown if workbook.get_sheet_by_name(name).height] or shown[:1]
+    if len(shown) != 1:
+        raise InputError(f"{title} has the sheets {listing(names)}. Choose one with `sheet`.")
+    return shown[0]
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    # One line for each row keeps the line numbers in messages equal to the sheet's rows.
+    return " ".join(str(cell).splitlines())

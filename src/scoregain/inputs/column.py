@@ -1,0 +1,134 @@
+"""One column of values, whatever library or file it came from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scoregain.arrays import Bools, Floats, Ints
+from scoregain.errors import InputError
+
+
+class Role(Enum):
+    """How the text of a file is to be read."""
+
+    NUMBER = auto()
+    """Numbers if they are; else categories."""
+    LABEL = auto()
+    """Classes, in which spaces and letter case do not count."""
+    KEY = auto()
+    """Ids and groups: 007 is not 7, and NA is a name."""
+
+
+def _row_number(row: int) -> str:
+    return f"row {row + 1:,}"
+
+
+@dataclass(frozen=True)
+class Column:
+    argument: str
+    name: str | None
+    values: NDArray[Any]
+    """Numbers, booleans, times or Python objects. Meaningless where `missing`."""
+    missing: Bools
+    order: tuple[Any, ...] | None = None
+    """The categories of an ordered categorical, lowest first."""
+    index: Any = None
+    """A pandas index, kept to catch series whose rows are in different orders."""
+    locate: Callable[[int], str] = _row_number
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def title(self) -> str:
+        """How a message refers to the column."""
+        return f"`{self.argument}`" + (f" (column {self.name!r})" if self.name else "")
+
+    def take(self, rows: Ints) -> "Column":
+        return replace(
+            self,
+            values=self.values[rows],
+            missing=self.missing[rows],
+            index=None,
+            locate=lambda row: self.locate(int(rows[row])),
+        )
+
+    def factorize(self) -> tuple[list[Any], Ints]:
+        """The distinct values in order of appearance, and each row's place among them, or -1."""
+        whole = not self.missing.any()
+        present = self.values if whole else self.values[~self.missing]
+        distinct, codes = _factorize(present, self.title)
+        if whole:
+            return distinct, codes
+        padded = np.full(len(self), -1, dtype=np.intp)
+        padded[~self.missing] = codes
+        return distinct, padded
+
+    def numbers(self) -> Floats:
+        """The values as floats, NaN where missing; anything else is refused."""
+        if self.values.dtype.kind in "biuf":
+            numbers = self.values.astype(float)
+            numbers[self.missing] = np.nan
+            return numbers
+        distinct, codes = self.factorize()
+        parsed = [as_number(value) for value in distinct]
+        if None in parsed:
+            place = parsed.index(None)
+            raise InputError(
+                f"{self.title} must hold numbers, but {self.first(codes == place)} holds "
+                f"{distinct[place]!r}. Correct that value or leave it empty."
+            )
+        return np.array([*parsed, np.nan], dtype=float)[codes]
+
+    def first(self, where: Bools) -> str:
+        """Where the first chosen row is, for a message."""
+        return self.locate(int(np.argmax(where)))
+
+    def require_complete(self, cure: str) -> None:
+        if self.missing.any():
+            raise InputError(
+                f"{self.title} is missing in {count(self.missing.sum(), 'row')}, first in "
+                f"{self.first(self.missing)}. {cure}"
+            )
+
+
+def as_number(value: Any) -> float | None:
+    try:
+        return None if isinstance(value, str) and "_" in value else float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def count(number: int | np.integer[Any], noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+
+
+def listing(values: Sequence[Any], most: int = 8) -> str:
+    shown = ", ".join(_shorten(repr(value)) for value in values[:most])
+    return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
+
+
+def _shorten(text: str) -> str:
+    return text if len(text) <= 60 else f"{text[:56]}...{text[-1]}"
+
+
+def _factorize(values: NDArray[Any], title: str) -> tuple[list[Any], Ints]:
+    if values.dtype == object:
+        places: dict[Any, int] = {}
+        try:
+            codes = np.fromiter((places.setdefault(v, len(places)) for v in values), np.intp)
+        except TypeError as error:
+            raise InputError(f"{title} must hold one plain value in each row.") from error
+        return [v.item() if isinstance(v, np.generic) else v for v in places], codes
+    if len(values):
+        other = values != values[0]
+        second = values[np.argmax(other)]
+        if np.array_equal(other, values == second):  # two values need no sort
+            return np.array([values[0], second]).tolist(), other.astype(np.intp)
+    distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return distinct[order].tolist(), np.argsort(order)[codes]

@@ -1,0 +1,128 @@
+"""Columns from lists, NumPy, pandas, Polars and Arrow."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scoregain.arrays import Bools
+from scoregain.errors import InputError
+from scoregain.inputs.column import Column
+
+
+def to_columns(argument: str, values: Any) -> list[Column]:
+    """One column from a vector or series; several from a matrix or frame."""
+    if not isinstance(values, np.ndarray | list | tuple | range):
+        import narwhals as nw
+
+        if type(values).__module__.startswith("pyarrow") and hasattr(values, "offset"):
+            import pyarrow
+
+            values = pyarrow.chunked_array([values])
+        if (frame := as_frame(values)) is not None:
+            return [_from_series(argument, series) for series in frame.iter_columns()]
+        series = nw.from_native(values, series_only=True, pass_through=True)
+        if isinstance(series, nw.Series):
+            return [_from_series(argument, series)]
+    array = _as_array(argument, values)
+    if not array.size:
+        raise InputError(f"`{argument}` is empty. Give one value for each row.")
+    hidden = np.ma.getmaskarray(values if np.ma.isMaskedArray(values) else array)
+    columns, masks = array.reshape(len(array), -1).T, hidden.reshape(len(array), -1).T
+    return [
+        Column(argument, None, column, _missing(column) | mask)
+        for column, mask in zip(columns, masks, strict=True)
+    ]
+
+
+def as_frame(data: Any) -> Any:
+    """A narwhals frame, or None if `data` is not an in-memory frame."""
+    import narwhals as nw
+
+    if isinstance(data, Mapping):
+        return None
+    try:
+        frame = nw.from_native(data, eager_only=True, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(f"The frame has columns of the same name. Rename them. {error}") from error
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def check_paired(columns: Sequence[Column]) -> None:
+    """Rows pair by position, so refuse whatever suggests that they should not."""
+    first = columns[0]
+    for column in columns[1:]:
+        if len(column) != len(first):
+            raise InputError(
+                f"{column.title} has {len(column):,} rows but {first.title} has {len(first):,}. "
+                "Join them by id first, or name the files' id column in `id`."
+            )
+    indexed = [column for column in columns if column.index is not None]
+    for column in indexed[1:]:
+        if not column.index.equals(indexed[0].index):
+            raise InputError(
+                f"{column.title} and {indexed[0].title} have different pandas indexes, so their "
+                "rows may not match. Align them with .reindex(), or pass .to_numpy() to pair them "
+                "by position."
+            )
+
+
+def _from_series(argument: str, series: Any) -> Column:
+    import narwhals as nw
+
+    name = None if series.name in (None, "") else str(series.name)
+    index = nw.maybe_get_index(series)
+    if series.dtype.is_nested():
+        raise InputError(f"`{argument}` must hold one plain value in each row, not {series.dtype}.")
+    order = None
+    if nw.is_ordered_categorical(series):
+        order = tuple(series.cat.get_categories().to_list())
+    null = np.asarray(series.is_null().to_numpy(), dtype=bool)
+    # Without its nulls a column keeps its type: large whole numbers do not turn into floats.
+    present = series.drop_nulls() if null.any() else series
+    if series.dtype in (nw.Categorical, nw.Enum):
+        filled = _as_array(argument, present.to_list())
+    else:
+        filled = _as_array(argument, present.to_numpy())
+    values = filled
+    if null.any():
+        values = np.zeros(len(null), dtype=filled.dtype)
+        values[~null] = filled
+    column = Column(argument, name, values, null | _missing(values), order)
+    return replace(column, index=index)
+
+
+def _as_array(argument: str, values: Any) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "US":
+            # NumPy would turn a NaN among strings into the text "nan".
+            text = array.astype(str) if isinstance(values, np.ndarray) else values
+            array = np.asarray(text, dtype=object)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"`{argument}` is ragged. Give every row the same length.") from error
+    if array.ndim not in (1, 2) or array.dtype.kind in "cV":
+        kind = f"an array of shape {array.shape} and type {array.dtype}"
+        raise InputError(
+            f"`{argument}` must be a list, array or series with one value a row, or a column's "
+            f"name with `data`; got {kind if array.ndim else type(values).__name__}."
+        )
+    return array.astype(object) if array.dtype.kind == "T" else array
+
+
+def _missing(values: NDArray[Any]) -> Bools:
+    if values.dtype.kind in "fMm":
+        return np.asarray(np.isnan(values))
+    if values.dtype == object:
+        return np.fromiter(map(_is_missing, values), bool, len(values))
+    return np.zeros(len(values), dtype=bool)
+
+
+def _is_missing(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    if isinstance(value, float | np.floating):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")

@@ -1,0 +1,98 @@
+"""The label's classes, and which of two is the event."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from scoregain.arrays import Bools, Ints
+from scoregain.errors import InputError
+from scoregain.inputs.column import Column, as_number, count, listing
+from scoregain.results.comparison import Label
+from scoregain.results.note import Note
+
+EVIDENT_PAIRS = [("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("f", "t")]
+"""Non-event and event, spelled as `spelling` spells them."""
+
+
+@dataclass(frozen=True)
+class BinaryLabel:
+    event: Bools
+    positive: Label
+    negative: Label
+    notes: tuple[Note, ...]
+
+
+def spelling(value: Any) -> str:
+    """A form in which 1, 1.0, "1" and True agree, and so do "Bad" and "bad "."""
+    text = str(value).strip().casefold()
+    number = as_number({"true": 1, "false": 0}.get(text, text))
+    return text if number is None else f"{number + 0.0:.17g}"
+
+
+def find_class(wanted: Any, classes: Sequence[Any]) -> int | None:
+    """The place of the one class that `wanted` names, exactly or but for spelling."""
+    for spell in (str, spelling):
+        found = [place for place, name in enumerate(classes) if spell(name) == spell(wanted)]
+        if len(found) == 1:
+            return found[0]
+    return None
+
+
+def read_classes(column: Column, most: int) -> tuple[list[Label], Ints]:
+    """Between two and `most` classes, in order of appearance, and each row's class."""
+    distinct, codes = column.factorize()
+    if len(distinct) < 2:
+        raise InputError(
+            f"{column.title} has only one class, {listing(distinct)}, so there is nothing to "
+            "predict. Include rows of another class."
+        )
+    if len(distinct) > most:
+        rarest = int(np.argmin(np.bincount(codes)))
+        cure = (
+            f"The rarest is {distinct[rarest]!r}, first in {column.first(codes == rarest)}: "
+            "correct it, or leave it empty to leave the row out."
+            if len(distinct) <= most + 10
+            else "It looks like a measurement or an id: name the column that holds the outcome."
+        )
+        raise InputError(
+            f"{column.title} has {len(distinct):,} different values ({listing(distinct, 5)}), but "
+            f"at most {most} classes can be used here. {cure}"
+        )
+    return [_plain(value) for value in distinct], codes
+
+
+def read_binary(column: Column, positive: Any) -> BinaryLabel:
+    classes, codes = read_classes(column, 2)
+    place, notes = choose_event(column, classes, np.bincount(codes), positive)
+    return BinaryLabel(codes == place, classes[place], classes[1 - place], notes)
+
+
+def choose_event(
+    column: Column, classes: Sequence[Label], counts: Ints, positive: Any
+) -> tuple[int, tuple[Note, ...]]:
+    if positive is not None:
+        place = find_class(positive, classes)
+        if place is None:
+            raise InputError(
+                f"`positive` is {positive!r}, but {column.title} holds {listing(classes)}. "
+                "Name one of those."
+            )
+        return place, ()
+    spelled = [spelling(name) for name in classes]
+    for pair in EVIDENT_PAIRS:
+        if set(pair) == set(spelled):
+            return spelled.index(pair[1]), ()
+    place = min((0, 1), key=lambda at: (counts[at], spelled[at]))
+    message = (
+        f"The rarer class, {classes[place]!r} ({count(counts[place], 'row')}), is taken as the "
+        f"event, and {classes[1 - place]!r} as the other. Set `positive` to choose."
+    )
+    return place, (Note("event_assumed", message),)
+
+
+def _plain(value: Any) -> Label:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value if isinstance(value, str | int | float) else str(value)

@@ -1,0 +1,87 @@
+"""Weights, groups and the user's own folds."""
+
+from typing import Any
+
+import numpy as np
+
+from scoregain.arrays import Floats, Ints
+from scoregain.errors import InputError
+from scoregain.inputs.column import Column
+
+MOST_FOLDS = 100
+
+
+def read_weights(column: Column) -> Floats:
+    column.require_complete("Give every row a weight; a weight of 0 leaves the row out.")
+    weights = column.numbers()
+    unusable = ~np.isfinite(weights) | (weights < 0)
+    if unusable.any():
+        raise InputError(
+            f"{column.title} is {weights[unusable][0]:g} in {column.first(unusable)}. "
+            "Weights must be finite and not negative."
+        )
+    if not weights.any():
+        raise InputError(f"{column.title} is 0 in every row. Give some rows a positive weight.")
+    return np.asarray(weights / weights.max())
+
+
+def read_groups(column: Column) -> Ints:
+    column.require_complete("Give every row a group, if need be one of its own.")
+    return column.factorize()[1]
+
+
+def check_fold_count(folds: int, units: int, unit: str) -> None:
+    if not 2 <= folds <= MOST_FOLDS:
+        raise InputError(f"`folds` gives {folds:,} folds. Use from 2 to {MOST_FOLDS}.")
+    if units < folds:
+        raise InputError(
+            f"There are only {units} {unit}, too few for {folds} folds. Lower `folds`, or bring "
+            f"more {unit}."
+        )
+
+
+def read_folds(column: Column) -> Ints:
+    column.require_complete("Give every row a fold.")
+    return column.factorize()[1]
+
+
+def split_folds(splitter: Any, label: Ints, group: Ints | None) -> Ints:
+    """The folds of a scikit-learn splitter, which must hold out each row exactly once."""
+    fold = np.full(len(label), -1)
+    name = type(splitter).__name__
+    # Splitters that take no groups warn when they are given some.
+    grouping = {"groups": group} if _takes_groups(splitter) else {}
+    try:
+        for number, (train, test) in enumerate(
+            splitter.split(np.zeros((len(label), 1)), label, **grouping)
+        ):
+            if number >= MOST_FOLDS:
+                raise InputError(f"it makes more than {MOST_FOLDS} folds")
+            if (fold[test] >= 0).any() or len(train) + len(test) != len(label):
+                raise InputError("each row must be held out once, and train in all other folds")
+            fold[test] = number
+        if (fold < 0).any():
+            raise InputError("it never holds out some rows")
+    except ValueError as error:
+        raise InputError(
+            f"`folds` cannot use this {name}: {str(error).rstrip('.')}. Use a splitter such as "
+            "StratifiedKFold or GroupKFold, a column of fold ids, or a number of folds."
+        ) from error
+    return fold
+
+
+def check_groups_whole(fold: Ints, group: Ints, column: Column) -> None:
+    fold_of_group = np.empty(int(group.max()) + 1, dtype=np.intp)
+    fold_of_group[group] = fold
+    split = fold_of_group[group] != fold
+    if split.any():
+        raise InputError(
+            f"`folds` puts one group of {column.title} in several folds (see "
+            f"{column.first(split)}), so it would help to predict itself. Use folds that keep "
+            "groups whole, or give `folds` as a number."
+        )
+
+
+def _takes_groups(splitter: Any) -> bool:
+    routing = getattr(splitter, "get_metadata_routing", None)
+    return routing is None or bool(routing().consumes("split", ["groups"]))

@@ -1,0 +1,166 @@
+"""Scores as they really come: probabilities, logits, points, grades, codes and gaps."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from scoregain.arrays import Bools, Floats, Ints
+from scoregain.errors import InputError
+from scoregain.inputs.column import Column, as_number, listing
+from scoregain.inputs.labels import spelling
+
+MOST_CATEGORIES = 100
+PROBABILITY_SLACK = 1e-4
+GRADE = re.compile(r"([a-z]) ?(\d*)([+-]?)")
+RATINGS = ["aaa", "aa", "a", "bbb", "bb", "b", "ccc", "cc", "c", "d"]
+RATING = re.compile(rf"({'|'.join(RATINGS)})([+-]?)")
+NOTCHES = {"+": 0, "": 1, "-": 2}
+
+
+@dataclass(frozen=True)
+class Score:
+    """Each row has an ordered value, or else one of the levels that have no order."""
+
+    title: str
+    name: str
+    values: Floats
+    """NaN where the row has a level."""
+    level: Ints | None = None
+    """Each row's place among `levels`, or -1."""
+    levels: tuple[Any, ...] = ()
+    """Unordered categories, then no-score codes, then None for a missing value."""
+    categories: int = 0
+    """How many of the levels are categories, not ways to have no score."""
+    grades: tuple[Any, ...] = ()
+    """For a score of ordered categories: the category that each value 0, 1, ... stands for."""
+
+    @cached_property
+    def absent(self) -> Bools:
+        if self.level is None:
+            return np.zeros(len(self.values), dtype=bool)
+        return self.level >= self.categories
+
+    @cached_property
+    def probability(self) -> bool:
+        if self.grades or self.categories:
+            return False
+        low, high = np.nanmin(self.values), np.nanmax(self.values)
+        return bool(low >= -PROBABILITY_SLACK and high <= 1 + PROBABILITY_SLACK)
+
+    @cached_property
+    def ranked(self) -> tuple[Floats, Ints]:
+        """The sorted distinct values, and each row's place among them; levels come after."""
+        if self.level is None:
+            return np.unique(self.values, return_inverse=True)
+        ordered = self.level < 0
+        distinct, place = np.unique(self.values[ordered], return_inverse=True)
+        codes = self.level + len(distinct)
+        codes[ordered] = place
+        return distinct, codes
+
+    def take(self, rows: Ints) -> "Score":
+        level = None if self.level is None else self.level[rows]
+        return replace(self, values=self.values[rows], level=level)
+
+
+def read_codes(no_score: Any) -> list[Any]:
+    if no_score is None:
+        return []
+    several = isinstance(no_score, Iterable) and not isinstance(no_score, str)
+    return [
+        c.item() if isinstance(c, np.generic) else c for c in (no_score if several else [no_score])
+    ]
+
+
+def read_score(column: Column, codes: list[Any]) -> Score:
+    """Read a score, in which `codes` mean that the row has none."""
+    if column.values.dtype.kind in "Mm":
+        raise InputError(f"{column.title} holds dates or times. Name a column of scores.")
+    flagged = _flag_codes(column, codes)
+    absent = np.logical_or.reduce([column.missing, *flagged.values()])
+    if absent.all():
+        raise InputError(f"{column.title} is missing in every row. Name a column that has scores.")
+    score = _read_present(replace(column, missing=absent))
+    if not absent.any():
+        return score
+    kinds: dict[Any, Bools] = {**flagged, None: column.missing}
+    kinds = {kind: rows for kind, rows in kinds.items() if rows.any()}
+    level = np.full(len(column), -1) if score.level is None else score.level
+    for place, rows in enumerate(kinds.values(), start=score.categories):
+        level[rows] = place
+    return replace(score, level=level, levels=(*score.levels, *kinds))
+
+
+def _flag_codes(column: Column, codes: list[Any]) -> dict[Any, Bools]:
+    if not codes:
+        return {}
+    wanted = {spelling(code): code for code in codes}
+    if column.values.dtype.kind in "biuf":
+        numbers = [number for key in wanted if (number := as_number(key)) is not None]
+        return {number: (column.values == number) & ~column.missing for number in numbers}
+    distinct, places = column.factorize()
+    spelled = np.array([*map(spelling, distinct), None], dtype=object)
+    return {code: (spelled == key)[places] for key, code in wanted.items()}
+
+
+def _read_present(column: Column) -> Score:
+    name = column.name or column.argument
+    if column.order is None and column.values.dtype.kind in "biuf":
+        return _numeric(column)
+    distinct, places = column.factorize()
+    order = column.order or _grade_order(distinct)
+    if order is not None:
+        rank = {grade: place for place, grade in enumerate(order)}
+        values = np.array([*(rank[grade] for grade in distinct), np.nan])[places]
+        return Score(column.title, name, values, grades=tuple(order))
+    if any(as_number(value) is not None for value in distinct):
+        words = [value for value in distinct if as_number(value) is None]
+        if not words:
+            return _numeric(column)
+        if len(words) <= len(distinct) / 2:
+            where = column.first(places == distinct.index(words[0]))
+            raise InputError(
+                f"{column.title} mixes numbers with text: {listing(words, 3)}, first in {where}. "
+                "Correct it, or list it in `no_score` if it means that the row has no score."
+            )
+    if len(distinct) > MOST_CATEGORIES:
+        raise InputError(
+            f"{column.title} holds {len(distinct):,} different texts ({listing(distinct, 3)}). "
+            f"A score must be numbers, or at most {MOST_CATEGORIES} categories."
+        )
+    values = np.full(len(column), np.nan)
+    return Score(column.title, name, values, places, tuple(distinct), len(distinct))
+
+
+def _numeric(column: Column) -> Score:
+    values = column.numbers()
+    unusable = ~np.isfinite(values) & ~column.missing
+    if unusable.any():
+        raise InputError(
+            f"{column.title} is {'infinite' if np.isinf(values).any() else 'not a number'} in "
+            f"{column.first(unusable)}. Clip such scores, or leave them empty if the row has none."
+        )
+    return Score(column.title, column.name or column.argument, values)
+
+
+def _grade_order(distinct: list[Any]) -> tuple[Any, ...] | None:
+    """The order of grades such as A..G, A1..G5 or AAA..D; None if it is not evident."""
+    spelled = {value: str(value).strip().casefold() for value in distinct}
+    grades = {value: GRADE.fullmatch(text) for value, text in spelled.items()}
+    ratings = {value: RATING.fullmatch(text) for value, text in spelled.items()}
+    keys: dict[Any, tuple[Any, ...]]
+    if all(grades.values()):
+        keys = {v: (m[1], int(m[2] or 0), NOTCHES[m[3]]) for v, m in grades.items() if m}
+        # L, M and H are no alphabetical scale: real grades start at A or share their letter.
+        letters = {key[0] for key in keys.values()}
+        if len(letters) > 1 and min(letters) not in "abc":
+            return None
+    elif all(ratings.values()):
+        keys = {v: (RATINGS.index(m[1]), NOTCHES[m[2]]) for v, m in ratings.items() if m}
+    else:
+        return None
+    return tuple(sorted(distinct, key=keys.__getitem__))

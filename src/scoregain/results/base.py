@@ -1,0 +1,42 @@
+"""What every result can do."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+from scoregain.results.layout import Summary
+
+
+class Result(ABC):
+    @abstractmethod
+    def _summary(self) -> Summary: ...
+
+    def to_dict(self) -> dict[str, Any]:
+        """The attributes by name, as values that strict JSON can hold."""
+        return _public_fields(self)
+
+    def __repr__(self) -> str:
+        return self._summary().text()
+
+    def _repr_html_(self) -> str:
+        return self._summary().html()
+
+
+def _public_fields(item: Any) -> dict[str, Any]:
+    return {f.name: _plain(getattr(item, f.name)) for f in fields(item) if f.name[0] != "_"}
+
+
+def _plain(item: Any) -> Any:
+    if hasattr(item, "to_dict"):
+        return _plain(item.to_dict())
+    if is_dataclass(item):
+        return _public_fields(item)
+    if isinstance(item, Mapping):
+        return {str(key): _plain(value) for key, value in item.items()}
+    if isinstance(item, tuple | list):
+        return [_plain(value) for value in item]
+    if isinstance(item, float) and not math.isfinite(item):
+        return None
+    return item

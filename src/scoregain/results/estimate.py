@@ -1,0 +1,63 @@
+"""A number with its interval."""
+
+import math
+from dataclasses import asdict, dataclass
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its confidence interval.
+
+    The interval of a gain that cannot be negative is skewed, so `low` and `high` are not simply
+    `value` plus and minus a multiple of `standard_error`.
+    """
+
+    value: float
+    low: float
+    high: float
+    standard_error: float
+
+    def __post_init__(self) -> None:
+        for name, number in vars(self).items():
+            object.__setattr__(self, name, float(number) + 0.0)
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __neg__(self) -> "Estimate":
+        return Estimate(-self.value, -self.high, -self.low, self.standard_error)
+
+    def __str__(self) -> str:
+        places = decimals(self)
+        return (
+            f"{fixed(self.value, places)} [{fixed(self.low, places)}, {fixed(self.high, places)}]"
+        )
+
+    def to_dict(self) -> dict[str, float]:
+        return asdict(self)
+
+
+ZERO = Estimate(0.0, 0.0, 0.0, 0.0)
+
+
+def decimals(*estimates: Estimate) -> int:
+    """Decimal places that show two digits of the largest standard error."""
+    error = max(estimate.standard_error for estimate in estimates)
+    return min(max(1 - math.floor(math.log10(error)), 0), 7) if error > 0 else 4
+
+
+def fixed(number: float, places: int, sign: str = "") -> str:
+    return f"{number:{sign}z,.{places}f}"
+
+
+def span(estimate: Estimate, places: int) -> str:
+    return f"{fixed(estimate.low, places)} to {fixed(estimate.high, places)}"
+
+
+def amount(estimate: Estimate, places: int) -> str:
+    """The value of a quantity that cannot truly be negative."""
+    return "about 0" if estimate.value < 0 <= estimate.high else fixed(estimate.value, places)
+
+
+def percent(share: float) -> str:
+    return f"{share:z.2%}" if abs(share) < 0.00995 else f"{share:z.1%}"

@@ -1,0 +1,78 @@
+"""What a result has to say, apart from the medium: terminal or notebook."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+
+from scoregain.results.note import Note
+
+WIDTH = 88
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+Block = str | Table
+
+
+@dataclass(frozen=True)
+class Summary:
+    headline: str
+    blocks: Sequence[Block]
+    notes: Sequence[Note] = ()
+
+    def text(self) -> str:
+        parts = [_wrap(self.headline), *map(_text_block, self.blocks)]
+        if self.notes:
+            parts.append("\n".join(["Notes", *(_wrap(n.message, "- ") for n in self.notes)]))
+        return "\n\n".join(parts)
+
+    def html(self) -> str:
+        parts = [f"<p><strong>{escape(self.headline)}</strong></p>", *map(html_block, self.blocks)]
+        if self.notes:
+            parts.append(f"<ul>{''.join(f'<li>{escape(n.message)}</li>' for n in self.notes)}</ul>")
+        # The classes keep a notebook from reading users' dollar signs as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def html_block(block: Block) -> str:
+    if isinstance(block, str):
+        return f"<p>{escape(block)}</p>"
+    head = "".join(f"<th>{escape(cell)}</th>" for cell in block.header)
+    body = "".join(
+        f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in block.rows
+    )
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def printable(text: str) -> str:
+    """Users' names must not move the cursor or recolour the terminal."""
+    return CONTROL_CHARACTERS.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def _text_block(block: Block) -> str:
+    if isinstance(block, str):
+        return _wrap(block)
+    lines = [[printable(cell) for cell in row] for row in (block.header, *block.rows)]
+    first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
+    return "\n".join(
+        "  ".join(["", name.ljust(first), *map(str.rjust, cells, others)]).rstrip()
+        for name, *cells in lines
+    )
+
+
+def _wrap(text: str, bullet: str = "") -> str:
+    return textwrap.fill(
+        printable(text),
+        WIDTH,
+        initial_indent=bullet,
+        subsequent_indent=" " * len(bullet),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

@@ -1,0 +1,1 @@
+"""Numerics on arrays and count tables. No input checks and no I/O."""

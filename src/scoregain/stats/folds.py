@@ -1,0 +1,24 @@
+"""Seeded folds that depend on the label and the groups, never on the scores."""
+
+import numpy as np
+
+from scoregain.arrays import Ints
+
+
+def stratified_folds(label: Ints, group: Ints | None, folds: int, seed: int) -> Ints:
+    """Deal the shuffled units of each class round the folds; a group goes by its rarest class."""
+    if group is not None:
+        rarity = np.argsort(np.argsort(np.bincount(label), kind="stable"))
+        rarest = np.full(int(group.max()) + 1, len(rarity))
+        np.minimum.at(rarest, group, rarity[label])
+        return stratified_folds(rarest, None, folds, seed)[group]
+    shuffled = np.random.default_rng(seed).permutation(len(label))
+    # Classes take their turns in order of appearance, so renaming them changes nothing.
+    classes = label.astype(np.min_scalar_type(int(label.max())))
+    present, first = np.unique(classes, return_index=True)
+    turn = np.zeros(int(present[-1]) + 1, dtype=classes.dtype)
+    turn[present] = np.argsort(np.argsort(first))
+    order = shuffled[np.argsort(turn[classes[shuffled]], kind="stable")]
+    fold = np.empty(len(label), dtype=np.intp)
+    fold[order] = np.arange(len(label)) % folds
+    return fold

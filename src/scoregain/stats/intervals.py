@@ -1,0 +1,93 @@
+"""From paired losses to a gain with an interval. docs/method.md derives the formulas."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from scoregain.arrays import Bools, Floats
+from scoregain.results.estimate import ZERO, Estimate
+from scoregain.stats.crossfit import Forecast
+from scoregain.stats.table import Sample
+
+ONE_BIT = float(np.log(2))
+SELECTION_FREEDOM = 8.0
+"""Degrees of freedom allowed for the terms that choosing the penalties could have let in."""
+
+
+@dataclass(frozen=True)
+class Inference:
+    """Estimates from the forecasts of one sample."""
+
+    sample: Sample
+    effective_rows: float
+    critical_value: float
+    fitted_share: float
+    """The weight of the in-sample loss. At 0 the estimates are purely held out."""
+
+    def losses(self, forecast: Forecast) -> Floats:
+        """Held-out loss is too high, and in-sample loss too low, by amounts that here cancel."""
+        return forecast.held_out + self.fitted_share * (forecast.fitted - forecast.held_out)
+
+    def loss(self, forecast: Forecast) -> float:
+        return self.sample.mean(self.losses(forecast))
+
+    def mean(self, values: Floats, freedom: float = 0.0, least: float = -np.inf) -> Estimate:
+        """A symmetric interval, widened for the noise of `freedom` fitted parameters."""
+        value = self.sample.mean(values)
+        error = np.sqrt(self.sample.variance(values) + freedom / (2 * self.effective_rows**2))
+        reach = self.critical_value * error
+        return Estimate(value, max(value - reach, least), value + reach, error)
+
+    def difference(self, before: Forecast, after: Forecast) -> Estimate:
+        """The signed gain between two models, neither of which contains the other."""
+        if before is after:
+            return ZERO
+        freedom = max(before.degrees_of_freedom + after.degrees_of_freedom - 2, 1)
+        return self.mean(self.losses(before) - self.losses(after), freedom)
+
+    def gain(self, smaller: Forecast, larger: Forecast, most: float = ONE_BIT) -> Estimate:
+        """The gain of a model over one that it contains, which cannot truly be negative.
+
+        The variance of such a gain g is about `slope` g + `floor`: the paired error collapses as
+        g nears 0, where a chi-square term takes over. Each limit is the g that lies the critical
+        number of its own standard errors from what was seen, as in Wilson's interval.
+        """
+        if smaller is larger:
+            return ZERO
+        differences = self.losses(smaller) - self.losses(larger)
+        if self.fitted_share == 0:
+            return self.mean(differences, 1 + SELECTION_FREEDOM)
+        value, unit = self.sample.mean(differences), 1 / self.effective_rows
+        fitted = max(self.sample.mean(smaller.fitted - larger.fitted), 0)
+        slope = (self.sample.variance(differences) + 2 * unit**2) / (fitted + unit)
+        # A model can overfit only the loss that it leaves.
+        left = self.sample.mean(larger.fitted) / max(self.sample.mean(smaller.fitted), 1e-300)
+        freedom = max(larger.degrees_of_freedom - smaller.degrees_of_freedom, 1)
+        floor = (freedom + SELECTION_FREEDOM * min(left, 1)) * max(unit, slope / 2) ** 2 / 2
+        held_out = self.sample.mean(smaller.held_out - larger.held_out)
+        low = self._limit(min(held_out, value), -1, slope, floor)
+        high = self._limit(max(value, 0), +1, slope, floor)
+        error = np.sqrt(slope * max(value, 0) + freedom * unit**2 / 2)
+        return Estimate(value, low, max(value, min(high, most)), error)
+
+    def _limit(self, seen: float, side: int, slope: float, floor: float) -> float:
+        """Solve (seen - g)^2 = z^2 (slope max(g, 0) + floor) for g on one side of `seen`."""
+        below_zero = seen + side * self.critical_value * np.sqrt(floor)
+        if below_zero <= 0:
+            return float(below_zero)
+        skew = self.critical_value**2 * slope / 2
+        reach = np.sqrt(skew**2 + 2 * skew * seen + self.critical_value**2 * floor)
+        return float(seen + skew + side * reach)
+
+
+def critical_value(sample: Sample, event: Bools, confidence: float) -> float:
+    """Student's t on the units of the rarer class, which are what the variance rests on."""
+    units = min(sample.effective_units(event), sample.effective_units(~event))
+    return float(stdtrit(max(units - 1, 1), (1 + confidence) / 2))
+
+
+def fitted_share(fold_weights: Floats) -> float:
+    """Training on a share t of the rows, held-out loss is off by 1/t times the in-sample bias."""
+    training = 1 - fold_weights @ fold_weights
+    return float(1 / (1 + training))

@@ -1,0 +1,81 @@
+import os
+
+# Tests run in parallel, where threads inside each worker would only fight for the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from scoregain.cli.main import main
+
+from populations import POPULATIONS
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+
+
+def draw(name="subsumed", rows=4000, seed=0):
+    sample = POPULATIONS[name].draw(rows, np.random.default_rng(seed))
+    return sample.y, sample.old, sample.new
+
+
+def codes(result):
+    return [note.code for note in result.notes]
+
+
+def message(result, code):
+    return " ".join(note.message for note in result.notes if note.code == code)
+
+
+def limits(estimate):
+    return estimate.value, estimate.low, estimate.high
+
+
+def gains(result):
+    return [limits(g) for g in (result.switch_gain, result.old_given_new, result.new_given_old)]
+
+
+def assert_same_gains(first, second, tolerance=1e-7):
+    np.testing.assert_allclose(gains(first), gains(second), atol=tolerance, rtol=0)
+
+
+def near(estimate, truth, errors=3.5):
+    return abs(estimate.value - truth) <= errors * estimate.standard_error
+
+
+def run(*arguments, input=None):
+    return CliRunner().invoke(main, list(map(str, arguments)), input, catch_exceptions=False)
+
+
+def run_json(*arguments, input=None):
+    done = run(*arguments, "--json", input=input)
+    assert done.exit_code == 0, done.output
+    return json.loads(done.stdout)
+
+
+def refusal(*arguments):
+    done = run(*arguments)
+    assert (done.exit_code, done.stdout) == (2, ""), done.output
+    return done.stderr
+
+
+@pytest.fixture
+def public_data():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return SHARED / "data"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
