@@ -54,7 +54,7 @@ def test_chain_rule():
 def test_swapping_the_scores_mirrors_the_result(population):
     y, old, new = draw(population)
     forth, back = compare(y, old, new), compare(y, new, old)
-    assert forth.switch_gain == -back.switch_gain
+    assert limits(forth.switch_gain) == pytest.approx(limits(-back.switch_gain), abs=1e-14)
     assert limits(forth.old_given_new) == pytest.approx(limits(back.new_given_old), abs=1e-8)
     assert forth.auc_p_value == pytest.approx(back.auc_p_value)
 

@@ -7,13 +7,13 @@ from scipy.optimize import isotonic_regression
 from sklearn.linear_model import LogisticRegression
 
 from scoregain.engines.arrays import count_rows
-from scoregain.inputs.convert import to_columns
 from scoregain.inputs.scores import read_score
 from scoregain.stats import basis, design
 from scoregain.stats.crossfit import SplineFitter
 from scoregain.stats.folds import stratified_folds
 from scoregain.stats.logistic import fit_smooth
 from scoregain.stats.shape import pool_violators
+from scoregain.values.convert import to_columns
 
 from conftest import draw
 

@@ -12,11 +12,11 @@ from scoregain.analyses.fitting import NEW, OLD, Models, spline_models
 from scoregain.analyses.problem import BinaryProblem, are_equivalent
 from scoregain.analyses.standing import Calibration, Ranking, assess_calibration, rank_scores
 from scoregain.analyses.verdict import Gains, decide, explain, open_blend_notes, rows_to_settle
-from scoregain.inputs.column import count
 from scoregain.results.comparison import Comparison, Verdict
 from scoregain.results.note import Note
 from scoregain.stats.duplicates import copied_rows
 from scoregain.stats.shape import calibration_curve, loss_if_monotone
+from scoregain.values.column import count
 
 ROLES = ("old", "new")
 FEWEST_EVENTS_FOR_A_VERDICT = 5

@@ -8,9 +8,9 @@ from scoregain.analyses.problem import BinaryProblem
 from scoregain.analyses.rows import Plan, keep_usable
 from scoregain.errors import InputError
 from scoregain.files.columns import Origin, load_columns
-from scoregain.inputs.column import Role
 from scoregain.inputs.settings import check_min_gain
 from scoregain.results.comparison import Comparison
+from scoregain.values.column import Role
 
 
 def compare(

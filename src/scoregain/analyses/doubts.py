@@ -7,7 +7,6 @@ import numpy as np
 from scoregain.analyses.standing import Calibration
 from scoregain.analyses.verdict import Gains
 from scoregain.arrays import Bools
-from scoregain.inputs.column import count, listing
 from scoregain.inputs.labels import BinaryLabel
 from scoregain.inputs.scores import Score
 from scoregain.results.comparison import Direction
@@ -15,6 +14,7 @@ from scoregain.results.estimate import percent
 from scoregain.results.note import Note
 from scoregain.stats.axis import Axis
 from scoregain.stats.table import Sample
+from scoregain.values.column import count, listing
 
 FEW_EVENTS = 50
 FEW_GROUPS = 30

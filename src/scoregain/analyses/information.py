@@ -10,10 +10,10 @@ from scoregain.analyses.problem import BinaryProblem, are_equivalent
 from scoregain.analyses.rows import Plan, keep_usable
 from scoregain.errors import InputError
 from scoregain.files.columns import Origin, Several, load_columns
-from scoregain.inputs.column import Role
 from scoregain.inputs.labels import read_binary
 from scoregain.inputs.scores import read_codes, read_score
 from scoregain.results.estimate import ZERO, Estimate
+from scoregain.values.column import Role
 
 MOST_GIVEN = 10
 

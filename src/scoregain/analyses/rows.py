@@ -10,11 +10,11 @@ from scoregain.arrays import Floats, Ints
 from scoregain.errors import InputError
 from scoregain.files.columns import Loaded, Requests
 from scoregain.inputs import sampling
-from scoregain.inputs.column import Role, count
 from scoregain.inputs.settings import check_confidence, check_seed, is_whole
 from scoregain.results.note import Note
 from scoregain.stats.folds import stratified_folds
 from scoregain.stats.table import Sample
+from scoregain.values.column import Role, count
 
 FEWEST_ROWS = 20
 

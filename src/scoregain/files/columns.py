@@ -12,11 +12,11 @@ from scoregain.errors import InputError
 from scoregain.files.join import check_same_label, check_same_order, join_by_id
 from scoregain.files.references import Reference, parse_reference
 from scoregain.files.sources import Source, check_size, frame_source, read_npy
-from scoregain.inputs.column import Column, Role
-from scoregain.inputs.convert import check_paired, to_columns
-from scoregain.inputs.names import match_names
 from scoregain.inputs.settings import check_choice
 from scoregain.results.note import Note
+from scoregain.values.column import Column, Role
+from scoregain.values.convert import check_paired, to_columns
+from scoregain.values.names import match_names
 
 if TYPE_CHECKING:
     from scoregain.files.table import Workspace

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from scoregain.errors import InputError
 from scoregain.files.table import Table, Workspace, literal, path_literal
-from scoregain.inputs.column import as_number, count
 from scoregain.results.note import Note
+from scoregain.values.column import as_number, count
 
 MOST_TITLE_LINES = 100
 MOST_COLUMNS = 10_000

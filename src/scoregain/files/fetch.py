@@ -11,9 +11,10 @@ from scoregain.files.formats import reading
 from scoregain.files.numbers import MISSING, SURELY_MISSING, is_missing, number_sql, trimmed
 from scoregain.files.sources import Source
 from scoregain.files.table import Table
-from scoregain.inputs.column import Column, Role, as_number
-from scoregain.inputs.labels import EVIDENT_PAIRS, spelling
-from scoregain.inputs.names import loosely
+from scoregain.inputs.labels import EVIDENT_PAIRS
+from scoregain.values.classes import spelling
+from scoregain.values.column import Column, Role, as_number
+from scoregain.values.names import loosely
 
 FRACTIONAL = ("DOUBLE", "FLOAT", "DECIMAL", "HUGEINT", "UHUGEINT")
 

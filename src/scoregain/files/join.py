@@ -8,10 +8,10 @@ import numpy as np
 from scoregain.arrays import Ints
 from scoregain.errors import InputError
 from scoregain.files.sources import Source
-from scoregain.inputs.column import Column, Role, count
-from scoregain.inputs.labels import spelling
-from scoregain.inputs.names import loosely, match_name, places_of
 from scoregain.results.note import Note
+from scoregain.values.classes import spelling
+from scoregain.values.column import Column, Role, count
+from scoregain.values.names import loosely, match_name, places_of
 
 
 def join_by_id(sources: Sequence[Source], name: str) -> tuple[dict[Source, Ints], list[Note]]:

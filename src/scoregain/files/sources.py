@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from scoregain.errors import InputError
-from scoregain.inputs.column import Column, Role
-from scoregain.inputs.convert import as_frame, to_columns
 from scoregain.results.note import Note
+from scoregain.values.column import Column, Role
+from scoregain.values.convert import as_frame, to_columns
 
 MOST_VALUES = 200_000_000
 """Rows times columns that may be read into memory."""

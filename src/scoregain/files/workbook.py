@@ -8,8 +8,8 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from scoregain.errors import InputError
 from scoregain.files.table import Workspace
-from scoregain.inputs.column import listing
-from scoregain.inputs.names import match_name
+from scoregain.values.column import listing
+from scoregain.values.names import match_name
 
 
 def sheet_as_csv(path: Path, title: str, sheet: str | None, workspace: Workspace) -> Path:

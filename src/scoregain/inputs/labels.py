@@ -8,9 +8,9 @@ import numpy as np
 
 from scoregain.arrays import Bools, Ints
 from scoregain.errors import InputError
-from scoregain.inputs.column import Column, as_number, count, listing
-from scoregain.results.comparison import Label
 from scoregain.results.note import Note
+from scoregain.values.classes import Label, find_class, spelling
+from scoregain.values.column import Column, count, listing
 
 EVIDENT_PAIRS = [("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("f", "t")]
 """Non-event and event, spelled as `spelling` spells them."""
@@ -22,22 +22,6 @@ class BinaryLabel:
     positive: Label
     negative: Label
     notes: tuple[Note, ...]
-
-
-def spelling(value: Any) -> str:
-    """A form in which 1, 1.0, "1" and True agree, and so do "Bad" and "bad "."""
-    text = str(value).strip().casefold()
-    number = as_number({"true": 1, "false": 0}.get(text, text))
-    return text if number is None else f"{number + 0.0:.17g}"
-
-
-def find_class(wanted: Any, classes: Sequence[Any]) -> int | None:
-    """The place of the one class that `wanted` names, exactly or but for spelling."""
-    for spell in (str, spelling):
-        found = [place for place, name in enumerate(classes) if spell(name) == spell(wanted)]
-        if len(found) == 1:
-            return found[0]
-    return None
 
 
 def read_classes(column: Column, most: int) -> tuple[list[Label], Ints]:

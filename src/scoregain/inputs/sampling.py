@@ -6,7 +6,7 @@ import numpy as np
 
 from scoregain.arrays import Floats, Ints
 from scoregain.errors import InputError
-from scoregain.inputs.column import Column
+from scoregain.values.column import Column
 
 MOST_FOLDS = 100
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from scoregain.arrays import Bools, Floats, Ints
 from scoregain.errors import InputError
-from scoregain.inputs.column import Column, as_number, listing
-from scoregain.inputs.labels import spelling
+from scoregain.values.classes import spelling
+from scoregain.values.column import Column, as_number, listing
 
 MOST_CATEGORIES = 100
 PROBABILITY_SLACK = 1e-4

@@ -7,10 +7,10 @@ from scoregain.results.base import Result
 from scoregain.results.estimate import Estimate, amount, decimals, fixed, percent, span
 from scoregain.results.layout import Block, Summary, Table
 from scoregain.results.note import Note
+from scoregain.values.classes import Label
 
 Verdict: TypeAlias = Literal["keep", "replace", "ensemble", "inconclusive"]
 Direction: TypeAlias = Literal["higher", "lower", "unordered"]
-Label: TypeAlias = str | int | float | bool
 
 
 @dataclass(frozen=True, repr=False)

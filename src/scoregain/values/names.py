@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from scoregain.errors import InputError
-from scoregain.inputs.column import listing
+from scoregain.values.column import listing
 
 
 def loosely(name: str) -> str:

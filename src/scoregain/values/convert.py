@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from scoregain.arrays import Bools
 from scoregain.errors import InputError
-from scoregain.inputs.column import Column
+from scoregain.values.column import Column
 
 
 def to_columns(argument: str, values: Any) -> list[Column]:
     """One column from a vector or series; several from a matrix or frame."""
     if not isinstance(values, np.ndarray | list | tuple | range):
-        import narwhals as nw
+        import narwhals.stable.v2 as nw
 
         if type(values).__module__.startswith("pyarrow") and hasattr(values, "offset"):
             import pyarrow
@@ -39,7 +39,7 @@ def to_columns(argument: str, values: Any) -> list[Column]:
 
 def as_frame(data: Any) -> Any:
     """A narwhals frame, or None if `data` is not an in-memory frame."""
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     if isinstance(data, Mapping):
         return None
@@ -70,7 +70,7 @@ def check_paired(columns: Sequence[Column]) -> None:
 
 
 def _from_series(argument: str, series: Any) -> Column:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     name = None if series.name in (None, "") else str(series.name)
     index = nw.maybe_get_index(series)

@@ -1,0 +1,1 @@
+"""What ships: saved models, their JSON and their SQL. Needs neither SciPy nor scikit-learn."""

@@ -1,0 +1,75 @@
+"""The envelope of every saved file: small, versioned, strictly checked JSON."""
+
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from scoregain.atomic import atomic_path
+from scoregain.errors import InputError
+
+FORMAT_VERSION = 1
+MOST_BYTES = 64 * 2**20
+Spec = TypeVar("Spec", bound=msgspec.Struct)
+
+
+class _Heading(msgspec.Struct):
+    scoregain_format: int
+
+
+class Document(msgspec.Struct, forbid_unknown_fields=True):
+    scoregain_format: int
+    kind: str
+    model: Any
+
+
+def as_document(kind: str, spec: msgspec.Struct) -> dict[str, Any]:
+    encoded = msgspec.json.encode(Document(FORMAT_VERSION, kind, spec))
+    return msgspec.json.decode(encoded, type=dict[str, Any])
+
+
+def write_document(path: str | os.PathLike[str], kind: str, spec: msgspec.Struct) -> None:
+    with atomic_path(path) as draft:
+        draft.write_bytes(msgspec.json.encode(Document(FORMAT_VERSION, kind, spec)) + b"\n")
+
+
+def read_document(path: str | os.PathLike[str]) -> Document:
+    name = repr(os.fspath(path))
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}.") from error
+    if len(content) > MOST_BYTES:
+        raise InputError(f"{name} is over {MOST_BYTES >> 20} MB, so it is not a saved model.")
+    try:
+        text = content.decode("utf-8-sig")
+        version = msgspec.json.decode(text, type=_Heading).scoregain_format
+        if version == FORMAT_VERSION:
+            return msgspec.json.decode(text, type=Document)
+    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+        raise _damaged(path, error) from error
+    if version < 1:
+        raise _damaged(path, f"there is no format {version}")
+    raise InputError(
+        f"{name} has format {version}, and this scoregain reads up to {FORMAT_VERSION}. "
+        "Upgrade scoregain."
+    )
+
+
+def read_spec(path: str | os.PathLike[str], kind: str, spec: type[Spec]) -> Spec:
+    """A spec checks itself in `__post_init__`, by raising ValueError."""
+    document = read_document(path)
+    if document.kind != kind:
+        raise InputError(f"{os.fspath(path)!r} holds a {document.kind!r}, not a {kind}.")
+    try:
+        return msgspec.convert(document.model, spec)
+    except msgspec.ValidationError as error:
+        raise _damaged(path, error) from error
+
+
+def _damaged(path: str | os.PathLike[str], cause: object) -> InputError:
+    return InputError(
+        f"{os.fspath(path)!r} is damaged, or is not a saved blend or rule: {cause}. Save it again."
+    )
