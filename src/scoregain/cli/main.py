@@ -21,7 +21,8 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            click.echo(f"Error: {printable(in_flags(str(error)))}", err=True)
+            command = self.commands[str(ctx.invoked_subcommand)]
+            click.echo(f"Error: {printable(in_flags(str(error), command))}", err=True)
             ctx.exit(BAD_INPUT)
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
