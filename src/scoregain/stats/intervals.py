@@ -1,6 +1,6 @@
 """From paired losses to a gain with an interval. docs/method.md derives the formulas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -44,7 +44,10 @@ class Inference:
         if before is after:
             return ZERO
         freedom = max(before.degrees_of_freedom + after.degrees_of_freedom - 2, 1)
-        return self.mean(self.losses(before) - self.losses(after), freedom)
+        gain = self.mean(self.losses(before) - self.losses(after), freedom)
+        # Smoothing costs the wigglier model more, so the limit in its favour reaches further.
+        lean = (after.degrees_of_freedom - before.degrees_of_freedom) / (2 * self.effective_rows)
+        return replace(gain, low=gain.low + min(lean, 0), high=gain.high + max(lean, 0))
 
     def gain(self, smaller: Forecast, larger: Forecast, most: float = ONE_BIT) -> Estimate:
         """The gain of a model over one that it contains, which cannot truly be negative.
