@@ -1,0 +1,78 @@
+"""Pieces of SQL for saved models. sqlglot is slow to import, so import this module on use."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sqlglot import exp
+from sqlglot.dialects import DIALECT_MODULE_NAMES
+from sqlglot.errors import ErrorLevel, SqlglotError
+
+from scoregain.errors import InputError
+from scoregain.values.classes import Label
+
+Sql = Any
+"""A sqlglot expression; their common base class differs between its versions."""
+NOT_SQL = {"dax", "prql", "tableau"}
+
+
+def column(name: str) -> Sql:
+    """The column as a double, whatever its name and its numeric type."""
+    _check_text(name)
+    return exp.cast(exp.column(exp.to_identifier(name, quoted=True)), "double")
+
+
+def number(value: float) -> Sql:
+    """Exactly this double: with an exponent, engines read a float and not a decimal."""
+    if not math.isfinite(value):
+        raise ValueError(f"SQL has no literal for {value}")
+    digits = repr(abs(float(value)))
+    literal = exp.Literal(this=digits if "e" in digits else f"{digits}e0", is_string=False)
+    return exp.Paren(this=exp.Neg(this=literal)) if value < 0 else literal
+
+
+def text(value: str) -> Sql:
+    _check_text(value)
+    return exp.Literal.string(value)
+
+
+def label(value: Label) -> Sql:
+    if isinstance(value, str):
+        return text(value)
+    return number(value) if isinstance(value, float) else exp.convert(value)
+
+
+def total(terms: Sequence[Sql]) -> Sql:
+    """The sum, nested by halves: engines limit how deep an expression may go."""
+    return by_halves(terms, lambda a, b: exp.Paren(this=exp.Add(this=a, expression=b)))
+
+
+def by_halves(terms: Sequence[Any], join: Callable[[Any, Any], Any]) -> Any:
+    if len(terms) == 1:
+        return terms[0]
+    middle = len(terms) // 2
+    return join(by_halves(terms[:middle], join), by_halves(terms[middle:], join))
+
+
+def case(branches: Sequence[tuple[Sql, Sql]], otherwise: Sql = None) -> Sql:
+    """The value of the first true condition, else `otherwise`, else NULL."""
+    return exp.Case(
+        ifs=[exp.If(this=when, true=then) for when, then in branches], default=otherwise
+    )
+
+
+def render(expression: Sql, dialect: str) -> str:
+    known = sorted(set(DIALECT_MODULE_NAMES) - NOT_SQL)
+    if not (isinstance(dialect, str) and dialect.lower() in known):
+        raise InputError(f"`dialect` is {dialect!r}. Choose one of {', '.join(known)}.")
+    try:
+        return str(expression.sql(dialect.lower(), unsupported_level=ErrorLevel.RAISE))
+    except SqlglotError as error:
+        raise InputError(
+            f"`dialect` {dialect!r} cannot express this model: {error}. Choose another."
+        ) from error
+
+
+def _check_text(value: str) -> None:
+    if "\0" in value:
+        raise InputError(f"SQL cannot hold the NUL character in {value!r}. Rename it.")
