@@ -1,0 +1,74 @@
+"""What the rows themselves say about which class a column of probabilities belongs to."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from scoregain.arrays import Floats, Ints
+from scoregain.results.note import Note
+from scoregain.values.class_columns import class_in_name
+from scoregain.values.classes import Label
+from scoregain.values.column import Column
+
+CLEAR_ERRORS = 3.5
+"""The standard errors by which the rows must contradict a reading."""
+MOST_CELLS = 5_000_000
+
+
+def better_order(matrix: Floats, codes: Ints) -> Ints | None:
+    """Each class's column, if another matching fits the label clearly better than the given one.
+
+    A matching is found on one half of the rows and judged on the other, because the best of so
+    many always fits the rows that chose it.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    complete = np.flatnonzero(~np.isnan(matrix[:, 0]))
+    rows = np.random.default_rng(0).permutation(complete)[: MOST_CELLS // matrix.shape[1]]
+    scores, codes = _standardised(matrix[rows]), codes[rows]
+
+    def best(chosen: slice) -> Ints:
+        fit = 1e-9 * np.eye(matrix.shape[1])  # a class without rows keeps its column
+        np.add.at(fit, codes[chosen], scores[chosen])
+        return np.asarray(linear_sum_assignment(fit, maximize=True)[1])
+
+    column = np.empty(len(rows), dtype=np.intp)
+    for half in (0, 1):
+        column[half::2] = best(slice(1 - half, None, 2))[codes[half::2]]
+    each = np.arange(len(rows))
+    gains = scores[each, column] - scores[each, codes]
+    # Both halves can follow the same chance pattern, which doubles the variance of their sum.
+    if gains.sum() <= CLEAR_ERRORS * np.sqrt(2 * len(rows)) * gains.std() + 1e-9:
+        return None
+    better = best(slice(None))
+    return None if (better == np.arange(len(better))).all() else better
+
+
+def lone_column_class(
+    column: Column, chance: Floats, codes: Ints, classes: Sequence[Label], event: int, sure: bool
+) -> tuple[int, list[Note]]:
+    """Which of two classes a lone column is the probability of. `sure`: the event is no guess."""
+    complete = ~np.isnan(chance)
+    pair = _standardised(np.column_stack([chance[complete], codes[complete] == event]))
+    errors = pair[:, 0] @ pair[:, 1] / np.sqrt(len(pair))
+    named = class_in_name(column.name, classes) if column.name else None
+    if abs(errors) > CLEAR_ERRORS:
+        place = event if errors > 0 else 1 - event
+    elif named == event or (sure and named is None):
+        place = event
+    elif named is not None and isinstance(classes[named], str):
+        place = named
+    else:  # the 0 of `model_0` need not be a class
+        place = event if errors >= 0 else 1 - event
+    if place == named or (place == event and sure and named is None):
+        return place, []
+    message = (
+        f"{column.title} rises with the class {classes[place]!r}, and is read as its probability. "
+        "Give a column for each class to be sure."
+    )
+    return place, [Note("order_assumed" if place == event else "reversed_score", message)]
+
+
+def _standardised(matrix: Floats) -> Floats:
+    spread = matrix.std(axis=0)
+    return np.asarray((matrix - matrix.mean(axis=0)) / np.where(spread > 1e-12, spread, np.inf))
