@@ -73,4 +73,9 @@ reading = together(
         "--decimal", metavar=".|,", help="The decimal mark, if a file leaves it in doubt."
     ),
 )
+date_format = click.option(
+    "--date-format",
+    metavar="FORMAT",
+    help="How dates are written, such as %d/%m/%Y, if a file leaves it in doubt.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

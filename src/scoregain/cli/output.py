@@ -9,7 +9,7 @@ import click
 
 from scoregain.atomic import check_writable
 from scoregain.errors import InputError
-from scoregain.files.references import files_of, parse_reference
+from scoregain.files.references import STANDARD_STREAM, files_of, parse_reference
 from scoregain.results.base import Result
 from scoregain.results.layout import printable
 
@@ -44,7 +44,7 @@ def check_outputs(inputs: dict[str, Any], *outputs: Path | None) -> None:
     texts = [str(value) for value in given if isinstance(value, str | Path)]
     names = {*texts, *(parse_reference(text, has_data=True).file for text in texts)}
     read = [file for name in names if name for file in files_of(name)]
-    targets = [output for output in outputs if output is not None]
+    targets = [output for output in outputs if output and str(output) != STANDARD_STREAM]
     for target in targets:
         check_writable(target)
         if target.exists() and any(target.samefile(file) for file in read):

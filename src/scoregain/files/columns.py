@@ -17,6 +17,7 @@ from scoregain.results.note import Note
 from scoregain.values.column import Column, Role
 from scoregain.values.convert import check_paired, to_columns
 from scoregain.values.names import match_names
+from scoregain.values.times import read_times
 
 if TYPE_CHECKING:
     from scoregain.files.table import Workspace
@@ -33,6 +34,7 @@ class Origin:
     id: str | None = None
     sheet: str | None = None
     decimal: str | None = None
+    date_format: str | None = None
 
     @property
     def path(self) -> str | None:
@@ -174,11 +176,11 @@ class Reader(ExitStack):
     def _read(
         self, argument: str, item: Column | tuple[Source, int], rows: dict[Source, Ints]
     ) -> Column:
-        if isinstance(item, Column):
-            return item
-        source, place = item
-        column = source.read(place, argument, self.roles[argument])
-        return column.take(rows[source]) if len(rows) > 1 else column
+        role = self.roles[argument]
+        column = item if isinstance(item, Column) else item[0].read(item[1], argument, role)
+        if role is Role.TIME:
+            column = read_times(column, self.origin.date_format)
+        return column.take(rows[item[0]]) if isinstance(item, tuple) and len(rows) > 1 else column
 
 
 def _could_be_names(values: list[Any] | tuple[Any, ...]) -> bool:

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from scoregain.errors import InputError
-from scoregain.files.table import Table, Workspace, literal, path_literal
+from scoregain.files.table import Scratch, Table, Workspace, literal, path_literal
 from scoregain.results.note import Note
 from scoregain.values.column import as_number, count
 
@@ -25,6 +25,8 @@ class Layout:
     title: str
     delimiter: str
     lines_above: int
+    scratch: Scratch
+    """Keeps a decoded copy on disk for as long as a column may need to name one of its lines."""
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
         """The header and the rows that are not blank, each with the line that it ends on."""
@@ -55,7 +57,7 @@ def open_delimited(
     if delimiter is None:
         sniff = f"sniff_csv({source}, {DIALECT}, skip={above}, ignore_errors=true)"
         delimiter = workspace.row(f"SELECT Delimiter FROM {sniff}")[0]
-    layout = Layout(path, title, str(delimiter), above)
+    layout = Layout(path, title, str(delimiter), above, workspace.scratch)
     header_line, names = _header(layout)
     view = workspace.name()
     columns = [f"c{n}" for n in range(len(names))]

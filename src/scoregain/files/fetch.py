@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from scoregain.errors import InputError
+from scoregain.files.cells import MISSING, SURELY_MISSING, is_missing, trimmed, unguarded
 from scoregain.files.formats import reading
-from scoregain.files.numbers import MISSING, SURELY_MISSING, is_missing, number_sql, trimmed
+from scoregain.files.numbers import number_sql
 from scoregain.files.sources import Source
 from scoregain.files.table import Table
 from scoregain.inputs.labels import EVIDENT_PAIRS
@@ -51,8 +52,12 @@ def fetch_column(
     if is_typed(kind):
         return column(typed_sql(sql, kind))
     text = f"nullif({trimmed(f'{sql}::VARCHAR')}, '')"
+    if table.delimiter is not None:
+        text = unguarded(text)
     if role is Role.KEY:
         return column(text)
+    if role is Role.TIME:
+        return column(f"CASE WHEN NOT {is_missing(text)} AND {text} <> 'NaT' THEN {text} END")
     if role is Role.LABEL:
         # Columns that differ only in case show that case tells the classes apart.
         cased = len(set(map(loosely, table.names))) < len(set(table.names))

@@ -3,26 +3,10 @@
 import numpy as np
 
 from scoregain.errors import InputError
+from scoregain.files.cells import SPACES, is_missing
 from scoregain.files.table import Table, literal
 
-SURELY_MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "#na", "\\n", "?", ".")
-MISSING = (
-    *SURELY_MISSING,
-    *("none", "nil", "missing", "(blank)", "-", "--", "\N{EN DASH}", "\N{EM DASH}"),
-    *("#div/0!", "#value!", "#num!", "#null!", "#ref!", "-nan"),
-)
-"""Where text is expected, the later ones could be the name of a class."""
-SPACES = " \t\r\n\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPACE}"
 OTHER_MARK = {".": ",", ",": "."}
-
-
-def trimmed(column: str) -> str:
-    return f"trim({column}, {literal(SPACES)})"
-
-
-def is_missing(column: str) -> str:
-    spellings = ", ".join(map(literal, MISSING))
-    return f"({column} IS NULL OR lower({trimmed(column)}) IN ({spellings}))"
 
 
 def number_sql(table: Table, place: int, decimal: str | None) -> str:

@@ -6,6 +6,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from scoregain.errors import InputError
+
+STANDARD_STREAM = "-"
 PARQUET = (".parquet", ".parq", ".pq")
 FILE_AND_NAME = re.compile(
     r"(.+?\.(?:csv|tsv|txt|parquet|xlsx|jsonl|ndjson|json|gz|zip|bz2|xz)):(.*)", re.I | re.S
@@ -54,5 +57,16 @@ def files_of(name: str) -> list[Path]:
     return sorted(map(Path, glob.glob(path, recursive=True)))
 
 
+def check_table_ending(path: str | os.PathLike[str]) -> str:
+    """The ending of a table that is to be written, which must name a format."""
+    ending = ".csv" if os.fspath(path) == STANDARD_STREAM else Path(path).suffix.lower()
+    if ending not in (".csv", ".tsv", *PARQUET):
+        raise InputError(
+            f"Cannot tell how to write {os.fspath(path)!r}. End its name in .csv, .tsv or "
+            ".parquet, or give - for standard output."
+        )
+    return ending
+
+
 def _exists(name: str) -> bool:
-    return name == "-" or (bool(name) and "\0" not in name and bool(files_of(name)))
+    return name == STANDARD_STREAM or (bool(name) and "\0" not in name and bool(files_of(name)))

@@ -1,11 +1,13 @@
 """A file opened in DuckDB, and the scratch space that it lives in."""
 
 import glob
+import shutil
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import Any
 
 import duckdb
@@ -13,17 +15,25 @@ import duckdb
 from scoregain.results.note import Note
 
 
+class Scratch:
+    """A temporary folder that lasts as long as something refers to it."""
+
+    def __init__(self) -> None:
+        self.path = Path(mkdtemp(prefix="scoregain-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
 class Workspace:
     """A private DuckDB database, with a folder for decoded copies and for what spills."""
 
     def __init__(self) -> None:
-        self._folder = TemporaryDirectory(prefix="scoregain-")
+        self.scratch = Scratch()
         self._numbers = count()
         self.database = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
-                "temp_directory": str(Path(self._folder.name) / "spill"),
+                "temp_directory": str(self.scratch.path / "spill"),
             }
         )
         self.database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
@@ -32,14 +42,14 @@ class Workspace:
         return f"t{next(self._numbers)}"
 
     def scratch_file(self) -> Path:
-        return Path(self._folder.name) / self.name()
+        return self.scratch.path / self.name()
 
     def row(self, query: str) -> tuple[Any, ...]:
         return self.database.execute(query).fetchall()[0]
 
     def close(self) -> None:
         self.database.close()
-        self._folder.cleanup()
+        del self.scratch
 
 
 @dataclass(frozen=True)
