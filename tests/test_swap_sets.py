@@ -6,16 +6,25 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 from scipy.stats import binomtest
 
 from scoregain import InputError, swap_sets
 
-from conftest import codes, draw, limits, message, refusal, run, run_json
+from conftest import codes, limits, message, refusal, run, run_json
 from simulate_swap import simulate, summarise, truth
 
 CELLS = ("both", "neither", "swapped_in", "swapped_out")
 HIGHER = {"old_direction": "higher", "new_direction": "higher"}
 MONEY = {"good_value": 100, "bad_cost": 400}
+
+
+def draw(rows=4000, seed=0):
+    """Two probabilities, of which the old one is the more blurred."""
+    rng = np.random.default_rng(seed)
+    risk, blur = rng.standard_normal((2, rows))
+    new = expit(risk - 1.8)
+    return (rng.random(rows) < new).astype(int), expit(0.6 * risk + 0.5 * blur - 1.7), new
 
 
 def counts(result):
