@@ -17,6 +17,7 @@ from scoregain.cli.main import main
 from populations import POPULATIONS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=2000)
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]

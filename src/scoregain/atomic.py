@@ -1,6 +1,7 @@
 """Output files that appear whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,19 +13,30 @@ from scoregain.errors import InputError
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A draft to write to, which takes the place of `path` only if the block succeeds."""
-    target = Path(path).resolve()
-    check_writable(target)
+    check_writable(Path(path))
+    target = Path(os.path.realpath(os.path.expanduser(path)))
     try:
         with TemporaryDirectory(dir=target.parent, prefix=".scoregain-") as folder:
             draft = Path(folder) / "draft"
             yield draft
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
             draft.replace(target)
     except OSError as error:
-        raise InputError(f"Cannot write {os.fspath(path)!r}: {error.strerror}.") from error
+        cause = error.strerror or error
+        raise InputError(f"Cannot write {os.fspath(path)!r}: {cause}.") from error
 
 
 def check_writable(path: Path) -> None:
-    if path.exists() and not path.is_file():
-        raise InputError(f"Cannot write {str(path)!r}: it is a folder or a device. Name a file.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {str(path)!r}: its folder does not exist. Create it first.")
+    name = os.path.expanduser(path)
+    if "\0" in name or not os.path.isdir(folder := os.path.dirname(os.path.realpath(name))):
+        cause = "its folder does not exist. Create it first"
+    elif os.path.exists(name) and not os.path.isfile(name):
+        cause = "it is a folder or a device. Name a file"
+    elif not all(os.access(part, os.W_OK) for part in (folder, name) if os.path.exists(part)):
+        cause = "it or its folder is read-only. Name another"
+    else:
+        return
+    raise InputError(f"Cannot write {str(path)!r}: {cause}.")

@@ -1,7 +1,10 @@
 """Printing results and messages in the command line's own words."""
 
 import json
+import os
 import re
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +12,13 @@ import click
 
 from scoregain.atomic import check_writable
 from scoregain.errors import InputError
-from scoregain.files.references import STANDARD_STREAM, files_of, parse_reference
+from scoregain.files.references import (
+    PARQUET_FILE,
+    STANDARD_STREAM,
+    files_of,
+    parse_references,
+    would_cover,
+)
 from scoregain.results.base import Result
 from scoregain.results.layout import printable
 
@@ -42,16 +51,27 @@ def check_outputs(inputs: dict[str, Any], *outputs: Path | None) -> None:
         for v in (value if isinstance(value, list | tuple) else [value])
     ]
     texts = [str(value) for value in given if isinstance(value, str | Path)]
-    names = {*texts, *(parse_reference(text, has_data=True).file for text in texts)}
-    read = [file for name in names if name for file in files_of(name)]
-    targets = [output for output in outputs if output and str(output) != STANDARD_STREAM]
+    references = [r for text in texts for r in parse_references(text, has_data=True)]
+    names = {*texts, *(reference.file for reference in references if reference.file)}
+    # A pattern such as p* names columns, unless all that it matches is Parquet.
+    names = {
+        name
+        for name in names
+        if os.path.exists(os.path.expanduser(name))
+        or all(PARQUET_FILE.fullmatch(file.name) for file in files_of(name))
+    }
+    read = [file.stat() for name in names for file in files_of(name)]
+    if STANDARD_STREAM in names:
+        with suppress(OSError, ValueError):  # standard input may be no file at all
+            read.append(os.fstat(sys.stdin.fileno()))
+    targets = [os.path.expanduser(o) for o in outputs if o and str(o) != STANDARD_STREAM]
     for target in targets:
-        check_writable(target)
-        if target.exists() and any(target.samefile(file) for file in read):
-            raise InputError(
-                f"{str(target)!r} is an input, and is never overwritten. Name another."
-            )
-    if len({target.resolve() for target in targets}) < len(targets):
+        check_writable(Path(target))
+        if os.path.exists(target) and any(os.path.samestat(os.stat(target), s) for s in read):
+            raise InputError(f"{target!r} is an input, and is never overwritten. Name another.")
+        if any(would_cover(name, target) for name in names):
+            raise InputError(f"{target!r} would become a part of the input. Write it elsewhere.")
+    if len(set(map(os.path.realpath, targets))) < len(targets):
         raise InputError("Two outputs have the same path. Give each its own.")
 
 

@@ -16,7 +16,9 @@ PLAIN_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 
 
 def trimmed(column: str) -> str:
-    return f"trim({column}, {literal(SPACES)})"
+    # Trimming by a list of characters is slow, and few cells need it.
+    bare = f"regexp_full_match({column}, '[!-~](.*[!-~])?')"
+    return f"CASE WHEN {bare} THEN {column} ELSE trim({column}, {literal(SPACES)}) END"
 
 
 def is_missing(column: str) -> str:

@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from scoregain.arrays import Ints
 from scoregain.errors import InputError
-from scoregain.files.join import check_same_label, check_same_order, join_by_id
-from scoregain.files.references import Reference, parse_reference
+from scoregain.files.join import Place, check_same_label, check_same_order, join_by_id
+from scoregain.files.references import STANDARD_STREAM, Reference, parse_reference, parse_references
 from scoregain.files.sources import Source, check_size, frame_source, read_npy
 from scoregain.inputs.settings import check_choice
 from scoregain.results.note import Note
@@ -82,36 +82,59 @@ class Reader(ExitStack):
         self._sources: dict[str | None, Source] = {}
 
     def load(self) -> Loaded:
-        found = {
-            argument: [item for part in parts for item in self.find(argument, part)]
-            for argument, parts in self.parts.items()
-        }
+        found = self.find_all()
         named = [item for items in found.values() for item in items if isinstance(item, tuple)]
         sources = list(dict.fromkeys(source for source, _ in named))
+        arrays = len(named) < sum(map(len, found.values()))
         if sources:
             check_size(sum(source.rows for source, _ in named), sources[0].title)
-        rows, notes = self._join(sources, len(named) < sum(map(len, found.values())))
+        for source in sources:
+            source.prepare({place for own, place in named if own is source} | self._ids(source))
+        rows, notes = self._join(sources, arrays)
         columns = {
             argument: [self._read(argument, item, rows) for item in items]
             for argument, items in found.items()
         }
-        check_paired([column for several in columns.values() for column in several])
+        if columns:
+            check_paired([column for several in columns.values() for column in several])
         if len(sources) > 1:
-            if not rows:
-                check_same_order(sources, set(named))
-            for argument, items in found.items():
-                if self.roles[argument] is Role.LABEL and isinstance(items[0], tuple):
-                    for source in sources:
-                        if source is not items[0][0]:
-                            check_same_label(columns[argument][0], source, rows.get(source))
+            self._check_files_agree(sources, found, columns, rows)
         return Loaded(columns, [note for source in sources for note in source.notes] + notes)
 
-    def find(self, argument: str, part: Any) -> list[Column | tuple[Source, int]]:
+    def find_all(self) -> dict[str, list[Column | Place]]:
+        """What each argument stands for. A pattern passes over the label, ids, weights and such."""
+        parts = {
+            argument: [(part, self.find(argument, part)) for part in given]
+            for argument, given in self.parts.items()
+        }
+        taken = {
+            item
+            for argument, several in parts.items()
+            if self.roles[argument] is not Role.NUMBER or argument == "weights"
+            for _, items in several
+            for item in items
+            if isinstance(item, tuple) and len(items) == 1
+        }
+        listed = (item for several in parts.values() for _, items in several for item in items)
+        for source in dict.fromkeys(item[0] for item in listed if isinstance(item, tuple)):
+            taken |= {(source, place) for place in self._ids(source)}
+        found: dict[str, list[Column | Place]] = {argument: [] for argument in parts}
+        for argument, several in parts.items():
+            for part, items in several:
+                free = [item for item in items if isinstance(item, Column) or item not in taken]
+                pattern = isinstance(part, Reference) and "*" in part.names
+                found[argument] += (free or items) if pattern else items
+        return found
+
+    def find(self, argument: str, part: Any) -> list[Column | Place]:
         """Columns that are at hand, or the source and place of those that are named."""
         if not isinstance(part, Reference):
             return [*to_columns(argument, part)]
+        # A column may be named after the file that it came from.
+        if part.file and self.origin.data is not None and part.as_typed in self.source(None).names:
+            part = Reference(None, part.as_typed)
         if part.is_array:
-            return [*read_npy(argument, str(part.file))]
+            return [*read_npy(argument, str(part.file), part.names)]
         if part.file is None and self.origin.data is None:
             raise InputError(
                 f"`{argument}` is the name {part.names!r}, but there is no table to find it in. "
@@ -121,15 +144,23 @@ class Reader(ExitStack):
         return [(source, n) for n in match_names(argument, part.names, source.names, source.title)]
 
     def source(self, file: str | None) -> Source:
-        file = self._file(file)
-        if file not in self._sources:
-            self._sources[file] = (
-                frame_source(self.origin.data) if file is None else self._open(file)
+        key = self._key(file)
+        if key not in self._sources:
+            name = self.origin.path if file is None else file
+            self._sources[key] = (
+                frame_source(self.origin.data) if name is None else self._open(name)
             )
-        return self._sources[file]
+        return self._sources[key]
 
-    def _file(self, file: str | None) -> str | None:
-        return self.origin.path if file is None else file
+    def _key(self, file: str | None) -> str | None:
+        """The same for a.csv and ./a.csv."""
+        name = self.origin.path if file is None else file
+        return name if name in (None, STANDARD_STREAM) else os.path.abspath(str(name))
+
+    def _ids(self, source: Source) -> set[int]:
+        if self.origin.id is None:
+            return set()
+        return set(match_names("id", str(self.origin.id), source.names, source.title))
 
     def _parts(self, value: Any) -> list[Any]:
         """A list of strings is a list of names only if it cannot be a column of text."""
@@ -137,7 +168,7 @@ class Reader(ExitStack):
         if isinstance(value, os.PathLike):
             return [Reference(os.fspath(value), "*")]
         if isinstance(value, str):
-            return [parse_reference(value, has_data=has_data)]
+            return [*parse_references(value, has_data=has_data)]
         if isinstance(value, Several):
             return [part for item in value.items for part in self._parts(item)]
         if isinstance(value, list | tuple) and _could_be_names(value):
@@ -151,20 +182,26 @@ class Reader(ExitStack):
         from scoregain.files.formats import open_table
 
         references = [p for parts in self.parts.values() for p in parts if isinstance(p, Reference)]
-        wanted = [r.names for r in references if self._file(r.file) == file]
-        wanted += [name for names in wanted if "," in names for name in names.split(",")]
+        wanted = [r.names for r in references if self._key(r.file) == self._key(file)]
         wanted += [str(self.origin.id)] if self.origin.id is not None else []
+        wanted += [name for names in wanted if "," in names for name in names.split(",")]
         table = open_table(file, self.workspace, wanted, self.origin.sheet)
         return file_source(table, self.origin.decimal)
 
     @cached_property
     def workspace(self) -> "Workspace":
-        from scoregain.files.table import Workspace
+        from scoregain.files.table import open_workspace
 
-        return self.enter_context(closing(Workspace()))
+        return self.enter_context(open_workspace())
 
     def _join(self, sources: list[Source], arrays: bool) -> tuple[dict[Source, Ints], list[Note]]:
         if self.origin.id is None:
+            for source in sources:
+                if source.table and source.table.partitioned and (arrays or len(sources) > 1):
+                    raise InputError(
+                        f"{source.title} is partitioned, which reorders its rows, so they cannot "
+                        "be paired by position with other data. Join them with `id`."
+                    )
             return {}, []
         if not sources or (arrays and len(sources) > 1):
             raise InputError(
@@ -173,9 +210,25 @@ class Reader(ExitStack):
             )
         return join_by_id(sources, str(self.origin.id))
 
-    def _read(
-        self, argument: str, item: Column | tuple[Source, int], rows: dict[Source, Ints]
-    ) -> Column:
+    def _check_files_agree(
+        self,
+        sources: list[Source],
+        found: dict[str, list[Column | Place]],
+        columns: dict[str, list[Column]],
+        rows: dict[Source, Ints],
+    ) -> None:
+        numbers = (items for name, items in found.items() if self.roles[name] is Role.NUMBER)
+        scores = {item for items in numbers for item in items if isinstance(item, tuple)}
+        labels = {name: items[0] for name, items in found.items() if self.roles[name] is Role.LABEL}
+        named = {item for item in labels.values() if isinstance(item, tuple)}
+        if not rows:
+            check_same_order(sources, scores | named)
+        for argument, item in labels.items():
+            for source in sources:
+                if isinstance(item, tuple) and source is not item[0]:
+                    check_same_label(columns[argument][0], source, rows.get(source), scores | named)
+
+    def _read(self, argument: str, item: Column | Place, rows: dict[Source, Ints]) -> Column:
         role = self.roles[argument]
         column = item if isinstance(item, Column) else item[0].read(item[1], argument, role)
         if role is Role.TIME:

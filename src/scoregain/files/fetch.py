@@ -1,6 +1,6 @@
 """Bringing a table's columns into memory, read as their role requires."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -14,32 +14,50 @@ from scoregain.files.sources import Source
 from scoregain.files.table import Table
 from scoregain.inputs.labels import EVIDENT_PAIRS
 from scoregain.values.classes import spelling
-from scoregain.values.column import Column, Role, as_number
+from scoregain.values.column import Column, Role, as_number, listing
 from scoregain.values.names import loosely
 
 FRACTIONAL = ("DOUBLE", "FLOAT", "DECIMAL", "HUGEINT", "UHUGEINT")
+MOST_LABELS = 10_000
+"""More different texts than this in a label are refused before any is brought into memory."""
 
 
 def file_source(table: Table, decimal: str | None) -> Source:
+    held: dict[int, Table] = {}
+
+    def prepare(places: set[int]) -> None:
+        if table.delimiter is not None and (new := places - held.keys()):
+            with reading(table.title):
+                held.update(dict.fromkeys(new, table.holding(new)))
+
     def read(place: int, argument: str, role: Role) -> Column:
+        prepare({place})
         with reading(table.title):
-            return fetch_column(table, place, argument, role, decimal)
+            return fetch_column(held.get(place, table), place, argument, role, decimal)
+
+    def could_be_id(place: int) -> bool:
+        """Fractions are scores or features, and reading them all as text would be slow."""
+        fraction = rf"regexp_full_match(c{place}::VARCHAR, '-?\d*[.,]\d*[1-9].*')"
+        query = f"SELECT bool_or({fraction}) FROM (FROM {table.view} LIMIT 100)"
+        with reading(table.title):
+            return not _is_nested(table.types[place]) and not table.workspace.row(query)[0]
 
     with reading(table.title):
-        rows = table.row("count(*)")[0]
+        rows = table.row("count(*)")[0] if table.rows is None else table.rows
     if not rows:
         raise InputError(f"{table.title} has no rows.")
-    return Source(table.title, table.names, rows, read, table.notes)
+    return Source(table.title, table.names, rows, read, table.notes, could_be_id, prepare, table)
 
 
 def fetch_column(
     table: Table, place: int, argument: str, role: Role, decimal: str | None
 ) -> Column:
     sql, kind, name = f"c{place}", table.types[place], table.names[place]
-    if kind.endswith("]") or kind.startswith(("STRUCT", "MAP", "UNION", "BLOB", "VARIANT")):
+    blank = Column(argument, name or None, np.empty(0), np.empty(0, bool), locate=table.locate)
+    if _is_nested(kind):
         raise InputError(
-            f"`{argument}` (column {name!r}) holds {kind}, not one plain value in each row. "
-            "Give each value a column of its own."
+            f"{blank.title} holds {kind}, not one plain value in each row. Give each value a "
+            "column of its own."
         )
 
     def column(expression: str) -> Column:
@@ -47,33 +65,47 @@ def fetch_column(
         missing, values = np.ma.getmaskarray(values), np.ma.getdata(values)
         if values.dtype.kind == "f":
             missing = missing | np.isnan(values)
-        return Column(argument, name, values, missing, locate=table.locate)
+        return replace(blank, values=values, missing=missing)
 
-    if is_typed(kind):
+    # A double would round a long id into its neighbour.
+    long_key = role in (Role.KEY, Role.ID) and kind.startswith(("DECIMAL", "HUGE", "UHUGE"))
+    if is_typed(kind) and not long_key:
         return column(typed_sql(sql, kind))
-    text = f"nullif({trimmed(f'{sql}::VARCHAR')}, '')"
-    if table.delimiter is not None:
-        text = unguarded(text)
-    if role is Role.KEY:
+    raw = f"{sql}::VARCHAR"
+    text = _text(table, raw)
+    if role is Role.ID and table.row(f"bool_and({_is_whole(raw)})")[0]:
+        return column(f"{raw}::BIGINT")
+    if role in (Role.KEY, Role.ID):
         return column(text)
     if role is Role.TIME:
-        return column(f"CASE WHEN NOT {is_missing(text)} AND {text} <> 'NaT' THEN {text} END")
+        return column(f"CASE WHEN NOT {is_missing(raw)} AND {raw} <> 'NaT' THEN {text} END")
     if role is Role.LABEL:
         # Columns that differ only in case show that case tells the classes apart.
         cased = len(set(map(loosely, table.names))) < len(set(table.names))
-        return merge_spellings(column(text), keep_case=cased)
-    if kind != "VARCHAR":
-        return column(text)
+        return _categories(table, raw, blank, MOST_LABELS, keep_case=cased)
     number = number_sql(table, place, decimal)
     numbers = column(number)
     if not numbers.missing.any():
         return numbers
-    words = column(f"CASE WHEN {number} IS NULL AND NOT {is_missing(sql)} THEN {text} END")
+    word = f"CASE WHEN {is_missing(raw)} THEN NULL WHEN {number} IS NULL THEN {raw} END"
+    words = _categories(table, word, blank, None, keep_case=False)
     if words.missing.all():
         return numbers
-    words = merge_spellings(words, keep_case=False)
     mixed = np.where(words.missing, numbers.values.astype(object), words.values)
     return replace(words, values=mixed, missing=words.missing & numbers.missing)
+
+
+def _text(table: Table, raw: str) -> str:
+    text = f"nullif({trimmed(raw)}, '')"
+    return text if table.delimiter is None else unguarded(text)
+
+
+def _is_whole(raw: str) -> str:
+    return f"coalesce(try_cast({raw} AS BIGINT)::VARCHAR = {raw}, false)"
+
+
+def _is_nested(kind: str) -> bool:
+    return kind.endswith("]") or kind.startswith(("STRUCT", "MAP", "UNION", "BLOB", "VARIANT"))
 
 
 def is_typed(kind: str) -> bool:
@@ -89,33 +121,51 @@ def typed_sql(sql: str, kind: str) -> str:
     return f"{sql}::TIMESTAMP" if kind.startswith(("DATE", "TIMESTAMP")) else sql
 
 
-def merge_spellings(column: Column, *, keep_case: bool) -> Column:
-    distinct, codes = column.factorize()
-    counts = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
-    values = standard_spellings(distinct, counts.tolist(), keep_case=keep_case)
-    missing = np.array([*(value is None for value in values), True])[codes]
+def _categories(
+    table: Table, raw: str, blank: Column, most: int | None, *, keep_case: bool
+) -> Column:
+    """Fetch each different text once, and for each row only a code."""
+    database, kind = table.workspace.database, table.workspace.name()
+    different = f"SELECT DISTINCT {raw} FROM {table.view} WHERE {raw} IS NOT NULL"
+    limit = "" if most is None else f" LIMIT {most + 1}"
+    database.execute(f"CREATE TYPE {kind} AS ENUM ({different}{limit})")
+    listed = f"SELECT {_text(table, 'text')} FROM unnest(enum_range(NULL::{kind})) AS listed(text)"
+    texts = [text or "" for (text,) in database.execute(listed).fetchall()]
+    if most is not None and len(texts) > most:
+        raise InputError(
+            f"{blank.title} has over {most:,} different values, such as {listing(texts[:3])}. It "
+            "looks like a measurement or an id: name a column that holds classes."
+        )
+    (codes,) = table.fetch(f"coalesce(enum_code(({raw})::{kind})::INTEGER, {len(texts)})")
+    counts = np.bincount(codes, minlength=len(texts))[: len(texts)]
+    values = [*standard_spellings(texts, counts.tolist(), keep_case=keep_case), None]
     numeric = all(isinstance(value, float | None) for value in values)
     return replace(
-        column,
-        values=np.array([*values, None], float if numeric else object)[codes],
-        missing=missing,
+        blank,
+        values=np.array(values, float if numeric else object)[codes],
+        missing=np.array([value is None for value in values])[codes],
     )
 
 
 def standard_spellings(texts: list[str], counts: list[int], *, keep_case: bool) -> list[Any]:
     """What each text stands for: None, a number, or the commonest spelling of the same word."""
     keys = [text if keep_case else spelling(loosely(text)) for text in texts]
-    words = {spelling(text) for text in texts if text.lower() not in MISSING}
-    numbers = [as_number(text.replace(",", ".")) for text in texts if text.lower() not in MISSING]
-    numeric = None not in numbers
-    evident = numeric or any(words == set(pair) for pair in EVIDENT_PAIRS)
-    absent = MISSING if evident and len(words) > 1 else SURELY_MISSING
-    if numeric and not any(t.lower() in MISSING and t.lower() not in absent for t in texts):
-        return [None if t.lower() in absent else as_number(t.replace(",", ".")) for t in texts]
-    variants = defaultdict(list)
-    for key, text, rows in zip(keys, texts, counts, strict=True):
-        variants[key].append((-rows, text))
+    words = [text for text in texts if text.lower() not in MISSING]
+    numeric = all(_class_number(word) is not None for word in words)
+    classes = set(map(spelling, words))
+    evident = numeric or any(classes == set(pair) for pair in EVIDENT_PAIRS)
+    absent = MISSING if evident and len(classes) > 1 else SURELY_MISSING
+    if numeric and all(text.lower() in absent for text in set(texts) - set(words)):
+        return [None if text.lower() in absent else _class_number(text) for text in texts]
+    rows: dict[str, Counter[str]] = defaultdict(Counter)
+    for key, text, number in sorted(zip(keys, texts, counts, strict=True)):
+        rows[key][text] += number
     return [
-        None if text.lower() in absent else min(variants[key])[1]
+        None if text.lower() in absent else rows[key].most_common(1)[0][0]
         for key, text in zip(keys, texts, strict=True)
     ]
+
+
+def _class_number(text: str) -> float | None:
+    number = as_number(text.replace(",", "."))
+    return number if number is not None and abs(number) < 2**53 else None

@@ -1,9 +1,12 @@
 """Matching the rows of several sources, by id or by position."""
 
+import re
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scoregain.arrays import Ints
 from scoregain.errors import InputError
@@ -11,61 +14,79 @@ from scoregain.files.sources import Source
 from scoregain.results.note import Note
 from scoregain.values.classes import spelling
 from scoregain.values.column import Column, Role, count
-from scoregain.values.names import loosely, match_name, places_of
+from scoregain.values.names import compactly, match_names, places_of
+
+Place = tuple[Source, int]
+ID_NAME = re.compile(r"(.*[ _.])?(?i:id|key)|.*[a-z](Id|ID)")
 
 
 def join_by_id(sources: Sequence[Source], name: str) -> tuple[dict[Source, Ints], list[Note]]:
     """Each source's rows for the ids that all of them have, in the first one's order."""
-    first, *others = lookups = [_rows_by_id(source, name) for source in sources]
-    shared = [key for key in first if all(key in lookup for lookup in others)]
-    if not shared:
+    ids = [_read_ids(source, name) for source in sources]
+    if len(set(map(len, ids))) > 1:
+        raise InputError(f"`id` is {name!r}, which does not name the same columns in every file.")
+    codes = _combined([_shared_codes(part) for part in zip(*ids, strict=True)])
+    places = [
+        _rows_by_code(columns, own, int(max(map(np.max, codes))) + 1)
+        for columns, own in zip(ids, codes, strict=True)
+    ]
+    shared = codes[0][np.all([place[codes[0]] >= 0 for place in places], axis=0)]
+    if not len(shared):
         examples = "; ".join(
-            f"{source.title} starts with {next(iter(lookup))!r}"
-            for source, lookup in zip(sources, lookups, strict=True)
+            f"{source.title} starts with {_id_at(columns, 0)}"
+            for source, columns in zip(sources, ids, strict=True)
         )
         raise InputError(f"No `id` is in all of the files: {examples}. Write the ids alike.")
-    rows = {
-        source: np.fromiter(map(lookup.__getitem__, shared), np.intp, len(shared))
-        for source, lookup in zip(sources, lookups, strict=True)
-    }
     lost = [
-        f"{count(source.rows - len(shared), 'row')} of {source.title}"
-        for source in sources
-        if source.rows > len(shared)
+        f"{count(len(own) - len(shared), 'row')} of {source.title} "
+        f"(such as {_id_at(columns, int(np.argmin(np.isin(own, shared))))})"
+        for source, columns, own in zip(sources, ids, codes, strict=True)
+        if len(own) > len(shared)
     ]
     message = f"Left out because their id is not in every file: {', '.join(lost)}."
+    rows = {source: place[shared] for source, place in zip(sources, places, strict=True)}
     return rows, [Note("unmatched_ids", message)] if lost else []
 
 
-def check_same_order(sources: Sequence[Source], used: set[tuple[Source, int]]) -> None:
-    """Refuse to pair by position files that share an id-like column in different orders."""
-    seen: dict[str, list[tuple[Source, int]]] = {}
+def check_same_order(sources: Sequence[Source], used: set[Place]) -> None:
+    """Refuse to pair by position files whose shared columns show that their rows differ."""
+    seen: dict[str, list[Place]] = {}
     for source in sources:
         for place, name in enumerate(source.names):
-            if name and (source, place) not in used:
-                seen.setdefault(loosely(name), []).append((source, place))
-    for (first, place), *others in seen.values():
-        ids = _keys(first.read(place, "id", Role.KEY)) if others else []
-        if len(distinct := set(ids)) < max(len(ids), 3):
+            # An unnamed first column is the index that pandas and R write.
+            index = not place and any(source.names)
+            if (name or index) and (source, place) not in used:
+                seen.setdefault(compactly(name), []).append((source, place))
+    for places in (places for places in seen.values() if len(places) > 1):
+        if not all(source.could_be_id(place) for source, place in places):
             continue
-        for other, other_place in others:
-            other_ids = _keys(other.read(other_place, "id", Role.KEY))
-            if other_ids != ids and len(distinct.intersection(other_ids)) > 0.5 * len(ids):
+        name = places[0][0].names[places[0][1]]
+        columns = [source.read(place, "id", Role.ID) for source, place in places]
+        coded = zip(places, columns, _shared_codes(columns), strict=True)
+        for ((one, _), first, ones), ((two, _), second, twos) in combinations(coded, 2):
+            counters = all(map(_counts_rows, (first, second))) and not ID_NAME.fullmatch(name)
+            if one is not two and not counters and _other_rows(ones, twos, name):
+                row = int(np.argmax(ones != twos))
                 raise InputError(
-                    f"{first.title} and {other.title} list their {first.names[place]!r} in "
-                    f"different orders, so their rows do not match by position. Set `id` to "
-                    f"{first.names[place]!r} to join them."
+                    f"{one.title} and {two.title} differ in "
+                    f"{f'column {name!r}' if name else 'their unnamed index'} "
+                    f"({_id_at([first], row)} in {first.locate(row)}, {_id_at([second], row)} in "
+                    f"{second.locate(row)}), so their rows do not match by position. Set `id` to "
+                    f"{name!r} to join them; if it is no id, remove it from one file."
                 )
 
 
-def check_same_label(label: Column, source: Source, rows: Ints | None) -> None:
+def check_same_label(label: Column, source: Source, rows: Ints | None, used: set[Place]) -> None:
     """A file that carries the label's column too must agree with it, wherever both have one."""
-    places = places_of(label.name or "", source.names) if label.name else []
-    if len(places) != 1:
+    places = places_of(label.name, source.names) if label.name else []
+    # The user may say that it is something else: a submission's predictions bear the label's name.
+    if len(places) != 1 or (source, places[0]) in used:
         return
     copy = source.read(places[0], label.argument, Role.LABEL)
     copy = copy if rows is None else copy.take(rows)
-    differs = (_spellings(label) != _spellings(copy)) & ~label.missing & ~copy.missing
+    numbered: dict[str, int] = {}
+    differs = _classes(label, numbered) != _classes(copy, numbered)
+    differs &= ~label.missing & ~copy.missing
     if differs.any():
         cure = "Join them with `id`" if rows is None else "Correct the labels or the ids"
         raise InputError(
@@ -75,27 +96,78 @@ def check_same_label(label: Column, source: Source, rows: Ints | None) -> None:
         )
 
 
-def _rows_by_id(source: Source, name: str) -> dict[str, int]:
-    column = source.read(match_name("id", name, source.names, source.title), "id", Role.KEY)
-    column.require_complete("Give every row an id.")
-    keys = _keys(column)
-    lookup = dict(zip(keys, range(len(keys)), strict=True))
-    if len(lookup) < len(keys):
-        row = next(row for row, key in enumerate(keys) if lookup[key] != row)
+def _read_ids(source: Source, name: str) -> list[Column]:
+    places = match_names("id", name, source.names, source.title)
+    columns = [source.read(place, "id", Role.ID) for place in places]
+    for column in columns:
+        column.require_complete("Give every row an id.")
+    return columns
+
+
+def _shared_codes(columns: Sequence[Column]) -> list[Ints]:
+    """Each column's ids as small numbers, equal wherever the ids are."""
+    if all(c.values.dtype.kind == "i" and not c.missing.any() for c in columns):
+        codes = np.unique(np.concatenate([c.values for c in columns]), return_inverse=True)[1]
+    else:
+        places: dict[str, int] = {}
+        keys = (key for column in columns for key in _keys(column))
+        codes = np.fromiter((places.setdefault(key, len(places)) for key in keys), np.intp)
+    return np.split(codes, np.cumsum([len(column) for column in columns])[:-1])
+
+
+def _combined(parts: list[list[Ints]]) -> list[Ints]:
+    """One code a row for an id that takes several columns."""
+    codes = np.concatenate(parts[0])
+    for part in map(np.concatenate, parts[1:]):
+        codes = np.unique(codes * (part.max() + 1) + part, return_inverse=True)[1]
+    return np.split(codes, np.cumsum([len(own) for own in parts[0]])[:-1])
+
+
+def _rows_by_code(columns: list[Column], codes: Ints, size: int) -> Ints:
+    rows = np.full(size, -1)
+    rows[codes] = np.arange(len(codes))
+    if np.count_nonzero(rows >= 0) < len(codes):
+        repeated = codes[np.argmax(np.bincount(codes)[codes] > 1)]
+        first, second = map(int, np.flatnonzero(codes == repeated)[:2])
         raise InputError(
-            f"{column.title} has duplicates: {keys[row]!r} is in {column.locate(row)} and "
-            f"{column.locate(lookup[keys[row]])}. An id must name one row; for several rows of "
-            "one customer, use `groups`."
+            f"{columns[0].title} has duplicates: {_id_at(columns, first)} is in "
+            f"{columns[0].locate(first)} and {columns[0].locate(second)}. An id must name one "
+            "row: list several columns in `id`, or, for several rows of one customer, use `groups`."
         )
-    return lookup
+    return rows
+
+
+def _other_rows(ones: Ints, twos: Ints, name: str) -> bool:
+    if np.array_equal(ones, twos):
+        return False
+    size = max(ones.max(), twos.max()) + 1
+    left, right = np.bincount(ones, minlength=size), np.bincount(twos, minlength=size)
+    if left.max() == right.max() == 1:
+        return bool(ID_NAME.fullmatch(name) or left @ right > len(ones) / 2)
+    # Repeated ids in another order. Folds and deciles have too few values to tell.
+    return np.array_equal(left, right) and bool(np.count_nonzero(left) > max(100, len(ones) / 50))
+
+
+def _counts_rows(column: Column) -> bool:
+    values = column.values
+    return values.dtype.kind == "i" and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _keys(column: Column) -> list[str]:
     """Ids as text. A whole number that passed through floats has gained a ".0"."""
-    texts = map(str, column.values.tolist())
-    return [t[:-2] if t.endswith(".0") and t[:-2].isdigit() else t for t in texts]
+    values = column.values
+    if values.dtype.kind == "M":
+        values = np.strings.replace(np.datetime_as_string(values, "s"), "T", " ")
+    values = np.where(column.missing, "", values.astype(object))
+    texts = (str(value).strip().removesuffix(" 00:00:00") for value in values.tolist())
+    return [t[:-2] if t.endswith(".0") and t[:-2].lstrip("-").isdigit() else t for t in texts]
 
 
-def _spellings(column: Column) -> Any:
+def _id_at(columns: list[Column], row: int) -> str:
+    return ", ".join(repr(_keys(column.take(np.array([row])))[0]) for column in columns)
+
+
+def _classes(column: Column, numbered: dict[str, int]) -> NDArray[Any]:
     distinct, codes = column.factorize()
-    return np.array([*map(spelling, distinct), ""], dtype=object)[codes]
+    numbers = [numbered.setdefault(spelling(value), len(numbered)) for value in distinct]
+    return np.array([*numbers, -1])[codes]

@@ -3,44 +3,55 @@
 import numpy as np
 
 from scoregain.errors import InputError
-from scoregain.files.cells import SPACES, is_missing
+from scoregain.files.cells import SPACES, is_missing, trimmed
 from scoregain.files.table import Table, literal
 
 OTHER_MARK = {".": ",", ",": "."}
+ROWS_OF_EVIDENCE = 1000
 
 
 def number_sql(table: Table, place: int, decimal: str | None) -> str:
-    """SQL for a text column as doubles: null where a value is missing or is not a number."""
+    """One expression on `table.view` for a column as doubles; the column is not fetched.
+
+    It is null where a value is missing or is not a number.
+    """
     column = f"c{place}"
-    plain = f"CASE WHEN NOT contains({column}, '_') THEN try_cast({column} AS DOUBLE) END"
-    dotted_thousands = decimal == "," or (decimal is None and table.delimiter == ";")
-    unusual = f"count_if(CASE WHEN {plain} IS NULL THEN NOT {is_missing(column)} END)"
-    if not dotted_thousands and not table.row(unusual)[0]:
+    if table.types[place] != "VARCHAR":
+        return f"nullif(try_cast({column} AS DOUBLE), 'nan'::DOUBLE)"
+    cast = f"CASE WHEN NOT contains({column}, '_') THEN try_cast({column} AS DOUBLE) END"
+    plain = f"nullif({cast}, 'nan'::DOUBLE)"
+    unusual, dotted = table.row(
+        f"bool_or(CASE WHEN {cast} IS NULL THEN NOT {is_missing(column)} END)",
+        f"bool_or(CASE WHEN strlen({column}) < 16 THEN {_doubtful(f'trim({column})', '.')} END)",
+    )
+    mark = _settle_mark(table, place, decimal) if unusual or dotted else "."
+    if mark == "." and not unusual:
         return plain
     digits = _digits(column)
-    if decimal is None:
-        either = _settle_mark(table, place, ".," if dotted_thousands else ",")
-        marks = [either, OTHER_MARK[either]]
-    else:
-        marks = [decimal]
-    number = f"coalesce({', '.join(_standard(digits, mark) for mark in marks)})"
+    number = f"coalesce({_standard(digits, mark)}, {_standard(digits, OTHER_MARK[mark])})"
     percent = f"contains({column}, '%')"
     # Moving the exponent, unlike dividing, gives the very double that 0.1065 would.
-    hundredth = f"coalesce(try_cast({number} || 'e-2' AS DOUBLE), {number}::DOUBLE / 100)"
-    value = f"CASE WHEN {percent} THEN {hundredth} ELSE {number}::DOUBLE END"
-    bare = f"CASE WHEN NOT {percent} THEN {value} > 1 AND {value} <= 100 END"
+    double = f"try_cast({number} AS DOUBLE)"
+    hundredth = f"coalesce(try_cast({number} || 'e-2' AS DOUBLE), {double} / 100)"
+    value = f"CASE WHEN {percent} THEN {hundredth} ELSE {double} END"
+    bare = f"CASE WHEN NOT {percent} THEN {double} > 1 AND {double} <= 100 END"
     if table.row(f"bool_or({percent})")[0] and table.row(f"bool_or({bare})")[0]:
         raise InputError(
             f"Column {table.names[place]!r} holds percentages, but {_first(table, place, bare)} "
             "has no % sign. Write all of its values alike."
         )
-    return f"coalesce({value}, CASE WHEN isinf({plain}) THEN {plain} END)"
+    truth = f"CASE lower({trimmed(column)}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END"
+    return f"coalesce({value}, {plain}, {truth})"
 
 
 def _digits(column: str) -> str:
     """The text without spaces, units and Swiss apostrophes, and with a plain minus sign."""
-    dropped = f"{SPACES}%$€£'\N{RIGHT SINGLE QUOTATION MARK}"
-    text = f"translate({column}, {literal(chr(0x2212) + dropped)}, '-')"
+    dropped = literal(f"[{SPACES}%$€£¥\"'\N{RIGHT SINGLE QUOTATION MARK}]")
+    text = f"replace(regexp_replace({column}, {dropped}, '', 'g'), '\N{MINUS SIGN}', '-')"
+    return f"CASE WHEN contains({column}, '(') THEN {_unbracketed(text)} ELSE {text} END"
+
+
+def _unbracketed(text: str) -> str:
     return rf"regexp_replace({text}, '^\((.*)\)$', '-\1')"
 
 
@@ -55,32 +66,53 @@ def _standard(digits: str, mark: str) -> str:
     return f"CASE WHEN {_written_with(digits, mark)} THEN {text} END"
 
 
-def _settle_mark(table: Table, place: int, doubtful: str) -> str:
-    """The decimal mark of values such as 1,234: that of the column's, else the file's, others."""
-    pattern = literal(rf"[+-]?[1-9]\d{{0,2}}[{doubtful}]\d{{3}}")
-    ambiguous = f"regexp_full_match({_digits(f'c{place}')}, {pattern})"
-    if not table.row(f"bool_or({ambiguous})")[0]:
-        return "."
-    texts = [n for n, kind in enumerate(table.types) if kind == "VARCHAR"]
-    for places in ([place], texts):
-        evident = [mark for mark in ".," if any(_only_fits(table, n, mark) for n in places)]
-        if len(evident) == 1:
+def _doubtful(digits: str, marks: str) -> str:
+    return rf"regexp_full_match({digits}, '[+-]?[1-9]\d{{0,2}}[{marks}]\d{{3}}')"
+
+
+def _settle_mark(table: Table, place: int, decimal: str | None) -> str:
+    """The decimal mark of values such as 1,234: the column's, else the user's, else the file's."""
+    column = f"c{place}"
+    opening = _evident_marks(table, [place], f"(FROM {table.view} LIMIT {ROWS_OF_EVIDENCE})")
+    has_comma, has_dot = table.row(*(f"bool_or(contains({column}, '{mark}'))" for mark in ",."))
+    if len(opening) == 1 and not (has_comma and has_dot):
+        return opening[0]
+    evident = _evident_marks(table, [place], table.view)
+    if len(evident) == 1:
+        return evident[0]
+    doubtful = _doubtful(_digits(column), ".,")
+    if decimal is not None or not table.row(f"bool_or({doubtful})")[0]:
+        return decimal or "."
+    if not evident:
+        if table.delimiter is None and not has_comma:
+            return "."
+        texts = [n for n, kind in enumerate(table.types) if kind == "VARCHAR"][:100]
+        rows = f"(FROM {table.whole_view or table.view} LIMIT {ROWS_OF_EVIDENCE})"
+        if len(evident := _evident_marks(table, texts, rows)) == 1 and (
+            # Between commas, "1,2" in another column is more often a list than a number.
+            evident == ["."] or table.delimiter != "," or has_comma
+        ):
             return evident[0]
-        if evident:
-            break
+        if not has_comma and table.delimiter != ";" and evident != [","]:
+            return "."
     raise InputError(
-        f"In column {table.names[place]!r}, {_first(table, place, ambiguous)} could hold a decimal "
+        f"In column {table.names[place]!r}, {_first(table, place, doubtful)} could hold a decimal "
         "mark or a thousands separator. Set `decimal` to '.' or ','."
     )
 
 
-def _only_fits(table: Table, place: int, mark: str) -> bool:
-    digits = _digits(f"c{place}")
-    fits, other = _written_with(digits, mark), _written_with(digits, OTHER_MARK[mark])
-    return bool(table.row(f"bool_or({fits} AND NOT {other})")[0])
+def _evident_marks(table: Table, places: list[int], rows: str) -> list[str]:
+    """The marks that some value of these columns fits while it does not fit the other."""
+    cells = f"(SELECT unnest([{', '.join(f'c{n}' for n in places)}]) AS cell FROM {rows})"
+    dot, comma = (_written_with("digits", mark) for mark in ".,")
+    shown = table.workspace.row(
+        f"SELECT bool_or({dot} AND NOT {comma}), bool_or({comma} AND NOT {dot}) "
+        f"FROM (SELECT {_digits('cell')} AS digits FROM {cells})"
+    )
+    return [mark for mark, seen in zip(".,", shown, strict=True) if seen]
 
 
 def _first(table: Table, place: int, condition: str) -> str:
-    chosen, texts = table.fetch(f"coalesce({condition}, false)", f"c{place}")
-    row = int(np.argmax(chosen))
-    return f"{texts[row]!r} in {table.locate(row)}"
+    (chosen,) = table.fetch(f"coalesce({condition}, false)")
+    text = table.workspace.row(f"SELECT c{place} FROM {table.view} WHERE {condition} LIMIT 1")[0]
+    return f"{text!r} in {table.locate(int(np.argmax(chosen)))}"

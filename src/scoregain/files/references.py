@@ -10,8 +10,9 @@ from scoregain.errors import InputError
 
 STANDARD_STREAM = "-"
 PARQUET = (".parquet", ".parq", ".pq")
+PARQUET_FILE = re.compile(r".*\.(parquet|parq|pq)(\.(gzip|gz|snappy|zstd?|brotli))?", re.I | re.S)
 FILE_AND_NAME = re.compile(
-    r"(.+?\.(?:csv|tsv|txt|parquet|xlsx|jsonl|ndjson|json|gz|zip|bz2|xz)):(.*)", re.I | re.S
+    r"(.+?\.(?:csv|tsv|txt|parquet|xlsx|jsonl|ndjson|json|npy|gz|zip|bz2|xz)):(.*)", re.I | re.S
 )
 
 
@@ -26,6 +27,24 @@ class Reference:
     def is_array(self) -> bool:
         return self.file is not None and self.file.lower().endswith(".npy")
 
+    @property
+    def as_typed(self) -> str:
+        if self.file is None:
+            return self.names
+        return self.file if self.names == "*" else f"{self.file}:{self.names}"
+
+
+def parse_references(text: str, *, has_data: bool) -> list[Reference]:
+    """One reference, or several from a list that names files, such as a.csv:p,b.csv:p."""
+    whole = parse_reference(text, has_data=has_data)
+    start = len(whole.file) if whole.file and _exists(whole.file) else 0
+    for comma in re.compile(",(?= *([^,]+))").finditer(text, start):
+        following = parse_reference(comma[1], has_data=has_data).file
+        if following and _exists(following):
+            first = parse_reference(text[: comma.start()], has_data=has_data)
+            return [first, *parse_references(text[comma.start(1) :], has_data=has_data)]
+    return [whole]
+
 
 def parse_reference(text: str, *, has_data: bool) -> Reference:
     for colon in re.finditer(":", text):
@@ -34,7 +53,7 @@ def parse_reference(text: str, *, has_data: bool) -> Reference:
     if match := FILE_AND_NAME.fullmatch(text):
         return Reference(match[1], match[2])  # the file is missing, and opening it will say so
     # Beside `data`, a bare word is a column even if some file happens to have that name.
-    whole_file = ("." in text or not has_data) and os.path.isfile(text)
+    whole_file = ("." in text or not has_data) and os.path.isfile(os.path.expanduser(text))
     if whole_file or text.lower().endswith(".npy"):
         return Reference(text, "*")
     return Reference(None, text)
@@ -42,19 +61,43 @@ def parse_reference(text: str, *, has_data: bool) -> Reference:
 
 def files_of(name: str) -> list[Path]:
     """The existing files that a path, a folder or a pattern covers."""
+    if not name or "\0" in name:
+        return []
     path = os.path.expanduser(name)
     if os.path.isdir(path):
-        # Writers keep their unfinished and bookkeeping files under names that open with _ or .
-        return sorted(
+        found = [
             file
             for file in Path(path).rglob("*")
-            if file.suffix.lower() in PARQUET
+            if PARQUET_FILE.fullmatch(file.name)
             and file.is_file()
-            and not any(part[0] in "_." for part in file.relative_to(path).parts)
-        )
-    if os.path.exists(path):
-        return [Path(path)]
-    return sorted(map(Path, glob.glob(path, recursive=True)))
+            and not any(map(_is_bookkeeping, file.relative_to(path).parts))
+        ]
+    elif os.path.exists(path):
+        found = [Path(path)]
+    else:
+        matches = map(Path, glob.glob(path, recursive=True))
+        found = [file for file in matches if file.is_file() and not _is_bookkeeping(file.name)]
+    return sorted(found, key=_in_counting_order)
+
+
+def would_cover(name: str, path: str) -> bool:
+    """Whether a folder or pattern of Parquet files would take in a new file at the path."""
+    if not PARQUET_FILE.fullmatch(path) or not files_of(name):
+        return False
+    where, new = os.path.abspath(os.path.expanduser(name)), Path(os.path.abspath(path))
+    if os.path.isdir(where):
+        return new.resolve().is_relative_to(Path(where).resolve())
+    return new.match(where)
+
+
+def _is_bookkeeping(name: str) -> bool:
+    """Writers keep their unfinished files and their records under such names."""
+    return name.startswith(("_", ".")) and "=" not in name
+
+
+def _in_counting_order(path: Path) -> str:
+    """Part 10 comes after part 9."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), str(path))
 
 
 def check_table_ending(path: str | os.PathLike[str]) -> str:
@@ -69,4 +112,4 @@ def check_table_ending(path: str | os.PathLike[str]) -> str:
 
 
 def _exists(name: str) -> bool:
-    return name == STANDARD_STREAM or (bool(name) and "\0" not in name and bool(files_of(name)))
+    return name == STANDARD_STREAM or bool(files_of(name))

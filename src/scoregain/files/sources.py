@@ -1,9 +1,12 @@
 """The places that a named column can come from, and those that need no database."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from operator import length_hint
 from pathlib import Path
-from typing import Any
+from tokenize import TokenError
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +14,10 @@ from scoregain.errors import InputError
 from scoregain.results.note import Note
 from scoregain.values.column import Column, Role
 from scoregain.values.convert import as_frame, to_columns
+from scoregain.values.names import match_names
+
+if TYPE_CHECKING:
+    from scoregain.files.table import Table
 
 MOST_VALUES = 200_000_000
 """Rows times columns that may be read into memory."""
@@ -24,6 +31,11 @@ class Source:
     read: Callable[[int, str, Role], Column]
     """The column at a place, for an argument, in a role."""
     notes: list[Note] = field(default_factory=list)
+    could_be_id: Callable[[int], bool] = lambda place: True
+    prepare: Callable[[set[int]], None] = lambda places: None
+    """Announces the columns that are about to be read."""
+    table: "Table | None" = None
+    """The file in DuckDB, for work that need not bring its columns into memory."""
 
 
 def frame_source(data: Any) -> Source:
@@ -31,7 +43,7 @@ def frame_source(data: Any) -> Source:
         data = data.collect()
     if isinstance(data, Mapping):
         keys, native = list(data), data.__getitem__
-        rows = max((np.size(values) for values in data.values()), default=0)
+        rows = max((length_hint(values) for values in data.values()), default=0)
     elif (frame := as_frame(data)) is not None:
         keys, native, rows = frame.columns, frame.get_column, len(frame)
     else:
@@ -46,22 +58,37 @@ def frame_source(data: Any) -> Source:
             raise InputError(f"Column {keys[place]!r} of `data` must hold one value in each row.")
         return replace(column, name=str(keys[place]))
 
-    return Source("`data`", [str(key) for key in keys], rows, read)
+    def could_be_id(place: int) -> bool:
+        try:
+            return len(read(place, "id", Role.ID)) == rows
+        except InputError:
+            return False
+
+    if not rows:
+        raise InputError("`data` has no rows.")
+    return Source("`data`", [str(key) for key in keys], rows, read, could_be_id=could_be_id)
 
 
-def read_npy(argument: str, name: str) -> list[Column]:
+def read_npy(argument: str, name: str, wanted: str = "*") -> list[Column]:
+    """The columns of an array, which are numbered from 0."""
     try:
-        array = np.lib.format.open_memmap(Path(name).expanduser(), mode="r")
+        array = np.lib.format.open_memmap(os.path.expanduser(name), mode="r")
     except OSError as error:
         raise InputError(f"Cannot read {name!r}: {error.strerror}.") from error
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, SyntaxError, TokenError, TypeError) as error:
         raise InputError(
-            f"{name!r} is not a plain NumPy array; pickled objects are never loaded. Save it "
-            "again with np.save(path, np.asarray(values, dtype=float))."
+            f"{name!r} is not a whole, plain NumPy array; pickled objects are never loaded. Save "
+            "it again with np.save(path, np.asarray(values, dtype=float))."
         ) from error
     check_size(array.size, repr(name))
-    columns = to_columns(argument, np.array(array))
-    return [replace(columns[0], name=Path(name).stem)] if len(columns) == 1 else columns
+    columns = [
+        replace(column, locate=lambda row: f"row {row + 1:,} of {name!r}")
+        for column in to_columns(argument, np.array(array))
+    ]
+    numbers = [str(number) for number in range(len(columns))]
+    columns = [columns[place] for place in match_names(argument, wanted, numbers, repr(name))]
+    stem = Path(name).stem if wanted == "*" else f"{Path(name).stem}:{wanted}"
+    return [replace(columns[0], name=stem)] if len(columns) == 1 else columns
 
 
 def check_size(values: int, title: str) -> None:

@@ -3,8 +3,9 @@
 import glob
 import shutil
 import weakref
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
@@ -12,6 +13,7 @@ from typing import Any
 
 import duckdb
 
+from scoregain.errors import InputError
 from scoregain.results.note import Note
 
 
@@ -52,6 +54,19 @@ class Workspace:
         del self.scratch
 
 
+@contextmanager
+def open_workspace() -> Iterator[Workspace]:
+    """A workspace in which Ctrl-C stays a KeyboardInterrupt, though DuckDB renames it."""
+    with closing(Workspace()) as workspace:
+        try:
+            yield workspace
+        except RuntimeError as error:
+            if isinstance(error.__cause__, KeyboardInterrupt):
+                workspace.database.interrupt()
+                raise error.__cause__ from None
+            raise
+
+
 @dataclass(frozen=True)
 class Table:
     """In SQL the columns are c0, c1, ..., so that no name of the user's enters a query."""
@@ -64,6 +79,20 @@ class Table:
     locate: Callable[[int], str]
     delimiter: str | None = None
     notes: list[Note] = field(default_factory=list)
+    rows: int | None = None
+    """The number of rows, if opening the file has counted them."""
+    whole_view: str | None = None
+    """The view on all columns, if `view` holds only some."""
+    partitioned: bool = False
+    """Whether the rows were sorted into folders by a column's value, and so lost their order."""
+
+    def holding(self, places: Iterable[int]) -> "Table":
+        """The table with some columns copied, so that asking about them parses no text again."""
+        name, columns = self.workspace.name(), ", ".join(f"c{place}" for place in places)
+        (rows,) = self.workspace.row(f"CREATE TABLE {name} AS SELECT {columns} FROM {self.view}")
+        if self.rows not in (None, rows):
+            raise InputError(f"{self.title} changed while it was read. Wait until it is written.")
+        return replace(self, view=name, whole_view=self.view)
 
     def row(self, *expressions: str) -> tuple[Any, ...]:
         return self.workspace.row(f"SELECT {', '.join(expressions)} FROM {self.view}")

@@ -3,66 +3,87 @@
 import bz2
 import gzip
 import lzma
+import math
 import shutil
 import sys
 import zipfile
 import zlib
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO
 
 import charset_normalizer
 
 from scoregain.errors import InputError
+from scoregain.files.references import STANDARD_STREAM
 from scoregain.files.table import Workspace
 
-STANDARD_INPUT = "-"
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zip")
-MOST_BYTES_TO_DECODE = 256 * 2**20
-"""A larger file is not held in memory, and must be UTF-8 already."""
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+SAMPLED_BYTES = 32 * 2**20
+"""The start of a file tells its encoding. A longer file of UTF-8 is read where it lies."""
 
 
-def plain_text(path: Path, title: str, workspace: Workspace) -> Path:
-    if str(path) == STANDARD_INPUT or path.suffix.lower() in COMPRESSIONS or not path.is_file():
-        copy = workspace.scratch_file()
+def plain_text(name: str, title: str, workspace: Workspace) -> Path:
+    path = Path(name)
+    if name == STANDARD_STREAM or path.suffix.lower() in COMPRESSIONS or not path.is_file():
+        path = workspace.scratch_file()
         try:
-            with _open(path, title) as source, copy.open("wb") as target:
+            with _open(name, title) as source, path.open("wb") as target:
                 shutil.copyfileobj(source, target)
         except (EOFError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(f"{title} cannot be unpacked: {error}. Save it again.") from error
-        path = copy
-    if path.stat().st_size > MOST_BYTES_TO_DECODE:
+    large = path.stat().st_size > SAMPLED_BYTES
+    encoding = _encoding(path, title, large)
+    if large and encoding == "utf_8":
         return path
-    # With every encoding allowed, it guesses wrong on tables of numbers.
-    match = charset_normalizer.from_bytes(
-        path.read_bytes(),
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=1.0,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None or "\0" in (text := str(match)):
+    decoded = workspace.scratch_file()
+    try:
+        # Reading as text also makes the line ends alike, which DuckDB requires.
+        with (
+            path.open(encoding="utf_8_sig" if encoding == "utf_8" else encoding) as text,
+            decoded.open("w", encoding="utf_8", newline="") as copy,
+        ):
+            shutil.copyfileobj(text, copy)
+    except UnicodeError as error:
+        raise InputError(f"{title} changes its encoding midway. Save it as UTF-8.") from error
+    return decoded
+
+
+def _encoding(path: Path, title: str, large: bool) -> str:
+    with path.open("rb") as file:
+        sample = file.read(SAMPLED_BYTES)
+    end = len(sample)
+    while large and end and max(sample[end - 2 : end]) > 127:  # stop between two characters
+        end -= 2
+    # With every encoding allowed, it guesses wrong on tables of numbers. Its ranking is made for
+    # prose too, and can put cp1252 above valid UTF-8.
+    matches = charset_normalizer.from_bytes(
+        sample[:end], cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
+    if match is None or "\0" in str(match):
         raise InputError(
             f"{title} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 CSV or, if "
             "it is Parquet, xlsx or compressed, give it the matching file ending."
         )
-    decoded = workspace.scratch_file()
-    decoded.write_bytes(text.replace("\r\n", "\n").replace("\r", "\n").encode())
-    return decoded
+    return match.encoding
 
 
-def _open(path: Path, title: str) -> IO[bytes] | gzip.GzipFile:
-    if str(path) == STANDARD_INPUT:
-        return sys.stdin.buffer
-    match path.suffix.lower():
+def _open(name: str, title: str) -> AbstractContextManager[IO[bytes]] | gzip.GzipFile:
+    if name == STANDARD_STREAM:
+        return nullcontext(sys.stdin.buffer)
+    match Path(name).suffix.lower():
         case ".gz":
-            return gzip.open(path)
+            return gzip.open(name)
         case ".bz2":
-            return bz2.open(path)
+            return bz2.open(name)
         case ".xz":
-            return lzma.open(path)
+            return lzma.open(name)
         case ".zip":
-            with zipfile.ZipFile(path) as archive:
-                names = [n for n in archive.namelist() if n[-1] != "/" and "__MACOSX" not in n]
+            with zipfile.ZipFile(name) as archive:
+                names = [n for n in archive.namelist() if n[-1:] != "/" and "__MACOSX" not in n]
                 if len(names) != 1:
                     raise InputError(f"{title} holds {len(names)} files. Unpack the one to read.")
                 return archive.open(names[0])
-    return path.open("rb")
+    return open(name, "rb")

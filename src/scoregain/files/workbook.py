@@ -7,6 +7,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from scoregain.errors import InputError
+from scoregain.files.sources import check_size
 from scoregain.files.table import Workspace
 from scoregain.values.column import listing
 from scoregain.values.names import match_name
@@ -16,7 +17,9 @@ def sheet_as_csv(path: Path, title: str, sheet: str | None, workspace: Workspace
     try:
         with CalamineWorkbook.from_path(path) as workbook:
             name = _choose_sheet(workbook, title, sheet)
-            rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            cells = workbook.get_sheet_by_name(name)
+            check_size(cells.total_height * cells.total_width, title)
+            rows = cells.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"{title} is not a readable workbook ({error}). Save it again.") from error
     copy = workspace.scratch_file()
@@ -40,5 +43,7 @@ def _choose_sheet(workbook: CalamineWorkbook, title: str, sheet: str | None) -> 
 def _text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
+    if isinstance(cell, float) and abs(cell) >= 1 and str(cell)[-4:-3] == ".":
+        return f"{cell}0"  # 1.234 as text could be a thousand
     # One line for each row keeps the line numbers in messages equal to the sheet's rows.
-    return " ".join(str(cell).splitlines())
+    return " ".join(str(cell).replace("\0", "").splitlines())

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,7 +16,7 @@ from scoregain.atomic import atomic_path
 from scoregain.errors import InputError
 from scoregain.files.cells import guarded
 from scoregain.files.references import PARQUET, STANDARD_STREAM, check_table_ending
-from scoregain.files.table import Workspace, first_line, literal, path_literal
+from scoregain.files.table import Workspace, first_line, literal, open_workspace, path_literal
 from scoregain.values.column import Column
 from scoregain.values.convert import to_columns
 
@@ -32,7 +32,7 @@ def write_table(path: Target, columns: Batch) -> None:
 def write_batches(path: Target, batches: Iterable[Batch]) -> None:
     """Write one or more batches of the same columns, holding one at a time in memory."""
     ending = check_table_ending(path)
-    with closing(Workspace()) as workspace, _draft(path, workspace) as draft:
+    with open_workspace() as workspace, _draft(path, workspace) as draft:
         try:
             if ending in PARQUET:
                 _write_parquet(draft, batches, workspace)

@@ -21,6 +21,8 @@ class Role(Enum):
     """Classes, in which spaces and letter case do not count."""
     KEY = auto()
     """Ids and groups: 007 is not 7, and NA is a name."""
+    ID = auto()
+    """Keys that are only compared: they may come as whole numbers, where that loses nothing."""
     TIME = auto()
     """Dates, numbers or ordered categories that say which rows came first."""
 

@@ -55,9 +55,16 @@ def check_paired(columns: Sequence[Column]) -> None:
     first = columns[0]
     for column in columns[1:]:
         if len(column) != len(first):
+            shorter = min(column, first, key=len)
+            headless = abs(len(column) - len(first)) == 1 and (shorter.name or "").isdecimal()
+            cure = (
+                f"The first line, {shorter.name}, was read as a header: put a name above it."
+                if headless
+                else "Join them by id first, or name the files' id column in `id`."
+            )
             raise InputError(
                 f"{column.title} has {len(column):,} rows but {first.title} has {len(first):,}. "
-                "Join them by id first, or name the files' id column in `id`."
+                + cure
             )
     indexed = [column for column in columns if column.index is not None]
     for column in indexed[1:]:

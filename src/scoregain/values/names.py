@@ -1,21 +1,35 @@
 """Finding a column or a sheet by the name that the user typed."""
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 
 from scoregain.errors import InputError
 from scoregain.values.column import listing
 
+INVISIBLE = re.compile("[\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}]")
+WRITTEN_INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__")
+
 
 def loosely(name: str) -> str:
-    return " ".join(name.casefold().split())
+    plain = unicodedata.normalize("NFC", INVISIBLE.sub("", name))
+    return " ".join(plain.casefold().split())
+
+
+def compactly(name: str) -> str:
+    """A form in which old_score, "Old Score" and OldScore agree, but p_1_0 and p_10 do not."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", loosely(name.replace("_", " "))) or name.strip()
 
 
 def places_of(wanted: str, names: Sequence[str]) -> list[int]:
-    """Where the name is found exactly or, failing that, but for spaces and letter case."""
-    exact = [place for place, name in enumerate(names) if name == wanted]
-    return exact or [place for place, name in enumerate(names) if loosely(name) == loosely(wanted)]
+    """Where the name is found exactly or, failing that, but for spacing and letter case."""
+    spellings: list[Callable[[str], str]] = [str, loosely, compactly]
+    for spell in spellings:
+        key = spell(wanted)
+        if places := [place for place, name in enumerate(names) if spell(name) == key]:
+            return places
+    return []
 
 
 def match_name(
@@ -34,7 +48,7 @@ def match_name(
     raise InputError(
         f"`{argument}` names {wanted!r}, but {source} has no such {noun}. "
         + (f"Did you mean {spelled[nearest[0]]!r}? " if nearest else "")
-        + f"It has {listing(names, 12)}."
+        + (f"It has {listing(names, 12)}." if any(names) else "It has no header to name them.")
     )
 
 
@@ -45,10 +59,11 @@ def match_names(argument: str, wanted: str, names: Sequence[str], source: str) -
     if "," in wanted:
         parts = wanted.split(",")
         return [place for part in parts for place in match_names(argument, part, names, source)]
+    if wanted == "*" and names and not any(names):
+        return list(range(len(names)))
     if "*" in wanted:
-        pattern = re.compile(".*".join(map(re.escape, loosely(wanted).split("*"))))
-        if found := [
-            n for n, name in enumerate(names) if name and pattern.fullmatch(loosely(name))
-        ]:
+        pattern = re.compile(".*".join(map(re.escape, re.split(r"\*+", loosely(wanted)))))
+        found = [n for n, name in enumerate(names) if name and pattern.fullmatch(loosely(name))]
+        if found := [n for n in found if not WRITTEN_INDEX.fullmatch(names[n])]:
             return found
     return [match_name(argument, wanted, names, source)]

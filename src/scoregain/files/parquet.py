@@ -1,0 +1,54 @@
+"""Parquet: one file, a folder of parts, or a pattern."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from scoregain.errors import InputError
+from scoregain.files.references import PARQUET_FILE, files_of
+from scoregain.files.table import Table, Workspace, path_literal
+
+
+def open_parquet(name: str, title: str, workspace: Workspace) -> Table:
+    files = parquet_files(name, title)
+    # Folders named key=value give a column, unless they are only where the data set is kept.
+    root = name if os.path.isdir(name) else os.path.commonpath([f.parent for f in files])
+    partitioned = any("=" in str(file.parent.relative_to(root)) for file in files)
+    paths = f"[{', '.join(map(path_literal, files))}]"
+    source = f"read_parquet({paths}, union_by_name=true, hive_partitioning={partitioned})"
+    table = open_query(source, title, workspace)
+    # DuckDB renames "P" to "P_1" beside a "p", which would then be taken for it.
+    schema = workspace.database.execute(
+        f"SELECT name FROM parquet_schema({path_literal(files[0])})"
+    )
+    stored = {row[0] for row in schema.fetchall()}
+    stems = ((given, given.rpartition("_")[0]) for given in table.names)
+    renamed = {given: stem for given, stem in stems if given not in stored and stem in stored}
+    names = [renamed.get(given, given) for given in table.names]
+    return replace(table, names=names, partitioned=partitioned)
+
+
+def parquet_files(name: str, title: str) -> list[Path]:
+    files = files_of(name)
+    if os.path.isdir(os.path.join(name, "_delta_log")):
+        raise InputError(
+            f"{title} is a Delta table, whose folder also holds replaced and deleted rows. Write "
+            "its current rows out as Parquet."
+        )
+    if not files and os.path.isdir(name):
+        raise InputError(f"{title} is a folder with no Parquet files. Name a file in it.")
+    if not files:
+        raise InputError(f"There is no file {title}. Check the path.")
+    if not all(PARQUET_FILE.fullmatch(file.name) for file in files):
+        raise InputError(f"{title} matches files that are not Parquet. Name one file.")
+    return files
+
+
+def open_query(source: str, title: str, workspace: Workspace) -> Table:
+    """A view on something that DuckDB can select from, whose types are already known."""
+    described = workspace.database.execute(f"DESCRIBE FROM {source}").fetchall()
+    view = workspace.name()
+    columns = ", ".join(f"#{n + 1} AS c{n}" for n in range(len(described)))
+    workspace.database.execute(f"CREATE TEMP VIEW {view} AS SELECT {columns} FROM {source}")
+    names, types = [row[0] for row in described], [row[1] for row in described]
+    return Table(workspace, title, view, names, types, lambda row: f"row {row + 1:,} of {title}")
