@@ -11,7 +11,8 @@ from scoregain.inputs.scores import read_score
 from scoregain.stats import basis, design
 from scoregain.stats.crossfit import SplineFitter
 from scoregain.stats.folds import stratified_folds
-from scoregain.stats.logistic import fit_smooth
+from scoregain.stats.logistic import Binomial
+from scoregain.stats.penalised import fit_smooth
 from scoregain.stats.shape import pool_violators
 from scoregain.values.convert import to_columns
 
@@ -49,7 +50,9 @@ def test_grid_and_chunked_products_equal_the_whole_matrix(counted, monkeypatch):
 def test_held_out_forecasts_equal_scikit_learn_trained_on_the_other_folds(counted):
     table, fitter = counted.table, SplineFitter(counted.table, counted.axes)
     plain, rows = design.Design(fitter.bases, table.cells), table.sample.rows.astype(float)
-    X = plain._matrix(table.cells) / np.sqrt(fit_smooth(plain, rows * table.event, rows).ridge)
+    X = plain._matrix(table.cells) / np.sqrt(
+        fit_smooth(Binomial(plain, rows * table.event, rows)).ridge
+    )
     held = table.fold == 2
     model = LogisticRegression(fit_intercept=False, solver="newton-cholesky", tol=1e-10)
     model.fit(X[~held], table.event[~held], sample_weight=rows[~held])

@@ -8,33 +8,48 @@ from scoregain.version import __version__
 
 if TYPE_CHECKING:
     from scoregain.analyses.compare import compare
+    from scoregain.analyses.decompose import decompose
     from scoregain.analyses.information import information
+    from scoregain.analyses.portability import portability
     from scoregain.analyses.swap_sets import swap_sets
+    from scoregain.deploy.blend import Blend
     from scoregain.results.comparison import Comparison
+    from scoregain.results.decomposition import Decomposition
     from scoregain.results.estimate import Estimate
     from scoregain.results.note import Note
+    from scoregain.results.portability import Portability
     from scoregain.results.swap_sets import SwapSets
 
 # Loaded on first use, so that `scoregain --help` and saved models start quickly.
 _HOMES = {
+    "Blend": "deploy.blend",
     "Comparison": "results.comparison",
+    "Decomposition": "results.decomposition",
     "Estimate": "results.estimate",
     "Note": "results.note",
+    "Portability": "results.portability",
     "SwapSets": "results.swap_sets",
     "compare": "analyses.compare",
+    "decompose": "analyses.decompose",
     "information": "analyses.information",
+    "portability": "analyses.portability",
     "swap_sets": "analyses.swap_sets",
 }
 
 __all__ = [
+    "Blend",
     "Comparison",
+    "Decomposition",
     "Estimate",
     "InputError",
     "Note",
+    "Portability",
     "SwapSets",
     "__version__",
     "compare",
+    "decompose",
     "information",
+    "portability",
     "swap_sets",
 ]
 

@@ -1,19 +1,17 @@
 """Notes on the rows and on each score: what a careful reader should know beside the verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from scoregain.analyses.standing import Calibration
 from scoregain.analyses.verdict import Gains
-from scoregain.arrays import Bools
-from scoregain.inputs.labels import BinaryLabel
-from scoregain.inputs.scores import Score
+from scoregain.engines.counted import Counted, Scale
 from scoregain.results.comparison import Direction
 from scoregain.results.estimate import percent
 from scoregain.results.note import Note
-from scoregain.stats.axis import Axis
-from scoregain.stats.table import Sample
+from scoregain.stats.table import CountTable
+from scoregain.values.classes import Label
 from scoregain.values.column import count, listing
 
 FEW_EVENTS = 50
@@ -21,11 +19,8 @@ FEW_GROUPS = 30
 LEAKING_AUC = 0.999
 
 
-def rarer_units(sample: Sample, event: Bools) -> float:
-    return min(sample.effective_units(event), sample.effective_units(~event))
-
-
-def sample_notes(sample: Sample, rarer: float) -> Iterator[Note]:
+def sample_notes(table: CountTable) -> Iterator[Note]:
+    sample, rarer = table.sample, table.rarer_units
     if sample.members is not None and sample.units < FEW_GROUPS:
         yield Note(
             "few_groups",
@@ -50,7 +45,7 @@ def duplicate_notes(copies: int) -> Iterator[Note]:
 
 
 def direction_notes(
-    role: str, score: Score, direction: Direction, label: BinaryLabel
+    role: str, score: Scale, direction: Direction, negative: Label, positive: Label
 ) -> Iterator[Note]:
     if direction == "unordered":
         yield Note(
@@ -64,42 +59,46 @@ def direction_notes(
         yield Note(
             "graded_score",
             f"The {role} score is read as grades, from {ends[0]!r} to {ends[-1]!r}, where "
-            f"{label.positive!r} is likeliest.",
+            f"{positive!r} is likeliest.",
         )
     elif direction == "lower":
         reading = (
-            f"It is read as the probability of {label.negative!r}, for its AUC and log loss."
+            f"It is read as the probability of {negative!r}, for its AUC and log loss."
             if score.probability
             else "Its AUC is given in that direction."
         )
         yield Note(
             "reversed_score",
-            f"The lower the {role} score, the likelier the event {label.positive!r}. {reading}",
+            f"The lower the {role} score, the likelier the event {positive!r}. {reading}",
         )
 
 
-def code_notes(role: str, score: Score, axis: Axis) -> Iterator[Note]:
+def code_notes(role: str, counted: Counted, score: int) -> Iterator[Note]:
     """A common value far outside all the others is probably a code for "no score"."""
-    distinct, _ = score.ranked
-    if score.probability or len(distinct) < 20:
+    scale, table = counted.scales[score], counted.table
+    centres = scale.axis.centres / 2  # the span of huge values would overflow
+    if scale.probability or len(centres) < 20:
         return
-    for cell, value, rest in ((0, distinct[0], distinct[1:]), (-1, distinct[-1], distinct[:-1])):
-        gap = np.abs(rest[[0, -1]] - value).min()
-        if cell % axis.ordered in axis.spikes and gap > 0.5 * (rest[-1] - rest[0]):
+    for cell, rest in ((0, centres[1:]), (len(centres) - 1, centres[:-1])):
+        gap = np.abs(rest[[0, -1]] - centres[cell]).min()
+        if cell in scale.axis.spikes and gap > 0.5 * (rest[-1] - rest[0]):
+            rows = table.sample.rows[table.cells[:, score] == cell].sum()
             yield Note(
                 "suspected_code",
-                f"The {role} score is {value:g} in {count(np.sum(score.values == value), 'row')}, "
-                'far from its other values. If that means "no score", list it in `no_score`: '
-                "the AUC now takes it at face value.",
+                f"The {role} score is {2 * centres[cell]:g} in {count(rows, 'row')}, far from its "
+                'other values. If that means "no score", list it in `no_score`: the AUC now takes '
+                "it at face value.",
             )
 
 
-def calibration_notes(role: str, calibration: Calibration | None, gains: Gains) -> Iterator[Note]:
+def calibration_notes(
+    role: str, calibration: Calibration | None, gains: Gains, certain_misses: Callable[[], int]
+) -> Iterator[Note]:
     if calibration is None:
         return
     gain = calibration.recalibration_gain
     if gains.shown(gain):
-        misses = calibration.certain_misses
+        misses = certain_misses()
         yield Note(
             "recalibrate",
             f"Recalibrate the {role} score: that alone would cut its log loss by "

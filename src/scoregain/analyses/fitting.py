@@ -1,24 +1,25 @@
-"""Forecasts of a binary label from subsets of some scores, by splines or by a learner."""
+"""Forecasts of the label from subsets of some scores, by splines or by a learner."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-from scoregain.analyses.rows import Rows
-from scoregain.arrays import Bools
-from scoregain.engines.arrays import features_of
+import numpy as np
+
+from scoregain.arrays import Floats, Ints
 from scoregain.errors import InputError
-from scoregain.inputs.scores import Score
 from scoregain.inputs.settings import check_choice
 from scoregain.results.estimate import Estimate
-from scoregain.stats.axis import Axis
 from scoregain.stats.crossfit import Forecast, SplineFitter
-from scoregain.stats.intervals import Inference, critical_value, fitted_share
+from scoregain.stats.intervals import Inference, fitted_share, student_value
 from scoregain.stats.learners import LearnerFitter, boosting, seeded_copy, weight_keyword
 from scoregain.stats.table import CountTable, sum_by
 from scoregain.stats.threads import one_blas_thread
+from scoregain.stats.timeline import Timeline, splits_of
 
 OLD, NEW = 0, 1
+ROLES = ("old", "new")
 
 
 @dataclass
@@ -27,7 +28,10 @@ class Models:
 
     fit: Callable[[Sequence[int]], Forecast]
     inference: Inference
-    event: Bools
+    table: CountTable
+    """The entries, or rows, that the forecasts are for."""
+    source: Ints
+    """Each one's entry in the table of all rows."""
     fitted: dict[tuple[int, ...], Forecast] = field(default_factory=dict)
 
     def of(self, *scores: int) -> Forecast:
@@ -36,6 +40,9 @@ class Models:
             with one_blas_thread():
                 self.fitted[key] = self.fit(key)
         return self.fitted[key]
+
+    def losses(self, *scores: int) -> Floats:
+        return self.inference.losses(self.of(*scores))
 
     def loss(self, *scores: int) -> float:
         return self.inference.loss(self.of(*scores))
@@ -51,30 +58,62 @@ class Models:
         self.fitted[NEW,] = self.fitted[OLD, NEW] = self.of(OLD)
 
 
-def spline_models(table: CountTable, axes: Sequence[Axis], confidence: float) -> Models:
-    with one_blas_thread():
-        fitter = SplineFitter(table, axes)
+def assessed_models(
+    fit: Callable[[Sequence[int]], Forecast],
+    table: CountTable,
+    effective_rows: float,
+    confidence: float,
+    timeline: Timeline | None,
+    *,
+    held_out_only: bool = False,
+) -> Models:
+    """`fit` forecasts every entry of the table or, with a timeline, the assessed ones."""
+    assessed = table.fold >= (timeline.first if timeline else 0)
+    part = table.where(assessed)
+    share = fitted_share(sum_by(table.fold, table.sample.weight))
     inference = Inference(
-        table.sample,
-        fitter.effective_rows,
-        critical_value(table.sample, table.event, confidence),
-        fitted_share(sum_by(table.fold, table.sample.weight)),
+        part.sample,
+        effective_rows * (table.sample.weight[assessed].sum() if timeline else 1),
+        student_value(part.rarer_units, confidence),
+        0.0 if timeline or held_out_only else share,
     )
-    return Models(fitter.forecast, inference, table.event)
+    return Models(fit, inference, part, np.flatnonzero(assessed))
+
+
+def spline_models(
+    fitter: SplineFitter, confidence: float, timeline: Timeline | None = None
+) -> Models:
+    fit = partial(fitter.forecast_ahead, timeline=timeline) if timeline else fitter.forecast
+    return assessed_models(fit, fitter.table, fitter.effective_rows, confidence, timeline)
+
+
+@dataclass(frozen=True)
+class LearnerRows:
+    """What a learner is fitted to. The table has one entry for each row."""
+
+    table: CountTable
+    features: Sequence[Floats]
+    label: Ints
+    effective_rows: float
 
 
 def learner_models(
-    learner: Any, scores: Sequence[Score], event: Bools, rows: Rows, like: Inference, seed: int
+    learner: Any, rows: LearnerRows, confidence: float, seed: int, timeline: Timeline | None
 ) -> Models:
     """A learner's in-sample loss can be anything, so its estimates are purely held out."""
+    table, weight = rows.table, rows.table.sample.weight
     if isinstance(learner, str):
-        rarer = min(rows.sample.effective_units(event), rows.sample.effective_units(~event))
-        learner = boosting(rarer, len(rows), seed)
-    features = [features_of(score, rows.weight, rows.units) for score in scores]
-    weight = rows.weight if rows.weighted else None
-    fitter = LearnerFitter(seeded_copy(learner, seed), features, event, weight, rows.fold)
-    inference = Inference(rows.sample, like.effective_rows, like.critical_value, 0.0)
-    return Models(fitter.forecast, inference, event)
+        learner = boosting(table.rarer_units, len(table), seed)
+    fitter = LearnerFitter(
+        seeded_copy(learner, seed),
+        rows.features,
+        rows.label,
+        weight if np.ptp(weight) else None,
+        splits_of(table.fold, timeline),
+    )
+    return assessed_models(
+        fitter.forecast, table, rows.effective_rows, confidence, timeline, held_out_only=True
+    )
 
 
 def is_spline(learner: Any) -> bool:

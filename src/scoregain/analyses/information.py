@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from scoregain.analyses.fitting import check_learner
-from scoregain.analyses.problem import BinaryProblem, are_equivalent
+from scoregain.analyses.problem import BinaryProblem
 from scoregain.analyses.rows import Plan, keep_usable
+from scoregain.engines.arrays import are_equivalent
 from scoregain.errors import InputError
 from scoregain.files.columns import Origin, Several, load_columns
 from scoregain.inputs.labels import read_binary

@@ -1,85 +1,107 @@
 """A binary label with its scores, checked and counted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from scoregain.analyses.fitting import Models, is_spline, learner_models, spline_models
-from scoregain.analyses.rows import Plan, Rows, arrange_rows
-from scoregain.engines.arrays import Counted, count_rows
-from scoregain.errors import InputError
+from scoregain.analyses.fitting import (
+    LearnerRows,
+    Models,
+    is_spline,
+    learner_models,
+    spline_models,
+)
+from scoregain.analyses.layers import Layers
+from scoregain.analyses.rows import Plan, arrange_rows, check_folds_mixed
+from scoregain.arrays import Ints
+from scoregain.engines.arrays import ArrayRows, count_rows, features_of
+from scoregain.engines.counted import Counted
 from scoregain.files.columns import Loaded
-from scoregain.inputs.labels import BinaryLabel, read_binary
-from scoregain.inputs.scores import Score, read_codes, read_score
+from scoregain.inputs.labels import BinaryLabel
+from scoregain.inputs.scores import Score
 from scoregain.results.note import Note
+from scoregain.stats.crossfit import SplineFitter
+from scoregain.stats.table import CountTable
+from scoregain.stats.threads import one_blas_thread
+from scoregain.stats.timeline import Timeline
+from scoregain.values.classes import Label
 
 
 @dataclass(frozen=True)
 class BinaryProblem:
-    label: BinaryLabel
-    scores: list[Score]
-    rows: Rows
+    counted: Counted
+    negative: Label
+    positive: Label
     plan: Plan
-    notes: list[Note]
-
-    @classmethod
-    def read(
-        cls, loaded: Loaded, arguments: Sequence[str], plan: Plan, positive: Any, no_score: Any
-    ) -> "BinaryProblem":
-        label = read_binary(loaded.one("y"), positive)
-        scores = [read_score(loaded.one(name), read_codes(no_score)) for name in arguments]
-        return cls.arrange(loaded, label, scores, plan)
+    notes: Sequence[Note] = ()
+    layers: Layers = field(default_factory=Layers)
 
     @classmethod
     def arrange(
-        cls, loaded: Loaded, label: BinaryLabel, scores: list[Score], plan: Plan
+        cls, loaded: Loaded, label: BinaryLabel, scores: list[Score], plan: Plan, gap: Any = None
     ) -> "BinaryProblem":
-        rows = arrange_rows(loaded, plan, label.event.astype(np.intp))
+        layers, codes = Layers.read(loaded, gap), label.event.astype(np.intp)
+        rows = arrange_rows(loaded, plan, codes, layers.period)
         if "folds" in loaded.columns or plan.splitter is not None:
-            _check_folds_mixed(label, rows)
-        return cls(label, scores, rows, plan, [*loaded.notes, *label.notes])
+            check_folds_mixed(codes, (label.negative, label.positive), rows.fold)
+        counted = count_rows(scores, label.event, rows.weight, rows.group, rows.fold, layers.keys)
+        notes = [*loaded.notes, *label.notes]
+        return cls(counted, label.negative, label.positive, plan, notes, layers)
+
+    @property
+    def table(self) -> CountTable:
+        return self.counted.table
 
     @cached_property
-    def counted(self) -> Counted:
-        rows = self.rows
-        return count_rows(self.scores, self.label.event, rows.weight, rows.group, rows.fold)
+    def timeline(self) -> Timeline | None:
+        return self.layers.timeline(self.table)
 
     @cached_property
-    def splines(self) -> Models:
-        return spline_models(self.counted.table, self.counted.axes, self.plan.confidence)
+    def equivalent(self) -> bool:
+        return self.counted.rows.equivalent()
+
+    @cached_property
+    def fitter(self) -> SplineFitter:
+        with one_blas_thread():
+            return SplineFitter(self.table, self.counted.axes)
+
+    @cached_property
+    def default(self) -> Models:
+        return spline_models(self.fitter, self.plan.confidence, self.timeline)
+
+    @property
+    def rows(self) -> ArrayRows:
+        """Whatever needs the rows themselves has had them read into memory."""
+        assert isinstance(self.counted.rows, ArrayRows)
+        return self.counted.rows
+
+    @property
+    def by_row(self) -> CountTable:
+        return self.table.at(self.rows.entry, self.rows.sample)
+
+    @property
+    def label(self) -> Ints:
+        return self.rows.event.astype(np.intp)
+
+    @property
+    def group(self) -> Ints | None:
+        return self.rows.group
 
     def models(self, learner: Any) -> Models:
         if is_spline(learner):
-            return self.splines
-        like = self.splines.inference
-        return learner_models(
-            learner, self.scores, self.label.event, self.rows, like, self.plan.seed
-        )
+            return self.default
+        rows, plan = self.rows, self.plan
+        features = [features_of(score, rows.weight, rows.sample.units) for score in rows.scores]
+        given = LearnerRows(self.by_row, features, self.label, self.fitter.effective_rows)
+        models = learner_models(learner, given, plan.confidence, plan.seed, self.timeline)
+        return replace(models, source=rows.entry[models.source])
 
-
-def _check_folds_mixed(label: BinaryLabel, rows: Rows) -> None:
-    for name, chosen in ((label.positive, label.event), (label.negative, ~label.event)):
-        if np.ptp(rows.fold[chosen]) == 0:
-            raise InputError(
-                f"`folds` puts every {name!r} in one fold, so the other folds cannot learn that "
-                "class. Use folds that mix the classes, or give `folds` as a number."
-            )
-
-
-def are_equivalent(first: Score, second: Score) -> bool:
-    """Whether each score is a monotone copy of the other, or a renaming of its categories."""
-    (values, codes), (other_values, other_codes) = first.ranked, second.ranked
-    if codes.max() != other_codes.max():
-        return False
-    partner = np.zeros(int(codes.max()) + 1, dtype=np.intp)
-    partner[codes] = other_codes
-    if not np.array_equal(partner[codes], other_codes):
-        return False
-    if first.categories or second.categories:
-        return len(np.unique(partner)) == len(partner)
-    steps = np.diff(partner[: len(values)])
-    monotone = bool((steps == 1).all() or (steps == -1).all())
-    return len(values) == len(other_values) and monotone and len(np.unique(partner)) == len(partner)
+    def resampled(self, kept: Ints, group: Ints | None, fold: Ints) -> "BinaryProblem":
+        rows = self.rows
+        whole = len(kept) == len(rows.event)
+        scores = rows.scores if whole else [score.take(kept) for score in rows.scores]
+        counted = count_rows(scores, rows.event[kept], rows.weight[kept], group, fold)
+        return replace(self, counted=counted, layers=Layers(self.layers.periods))

@@ -1,12 +1,13 @@
 """The rows that an analysis uses, with their weights, groups and folds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from scoregain.arrays import Floats, Ints
+from scoregain.arrays import Bools, Floats, Ints
 from scoregain.errors import InputError
 from scoregain.files.columns import Loaded, Requests
 from scoregain.inputs import sampling
@@ -76,6 +77,11 @@ class Rows:
 
 def keep_usable(loaded: Loaded, labels: tuple[str, ...] = ("y",)) -> Loaded:
     """Leave out, with a note, the rows that have no label or a weight of 0."""
+    return split_usable(loaded, labels)[0]
+
+
+def split_usable(loaded: Loaded, labels: tuple[str, ...] = ("y",)) -> tuple[Loaded, Bools]:
+    """The usable rows, and which of those given they are."""
     if "y" not in loaded.columns:
         raise InputError("`y` is None. Give the label: an array, or a column's name with `data`.")
     keep, notes = np.ones(len(loaded.one("y")), dtype=bool), []
@@ -98,15 +104,18 @@ def keep_usable(loaded: Loaded, labels: tuple[str, ...] = ("y",)) -> Loaded:
             f"{loaded.one('y').title} has only {count(keep.sum(), 'usable row')}. At least "
             f"{FEWEST_ROWS} are needed, and most questions take a thousand or more."
         )
-    return loaded.take(np.flatnonzero(keep), notes) if notes else loaded
+    return loaded.take(np.flatnonzero(keep), notes) if notes else loaded, keep
 
 
-def arrange_rows(loaded: Loaded, plan: Plan, label: Ints) -> Rows:
+def arrange_rows(loaded: Loaded, plan: Plan, label: Ints, period: Ints | None = None) -> Rows:
+    """With `period`, the periods take the place of the folds."""
     weights, groups = loaded.optional("weights"), loaded.optional("groups")
     weight = np.ones(len(label)) if weights is None else sampling.read_weights(weights)
     group = None if groups is None else sampling.read_groups(groups)
     units = (len(label), "rows") if group is None else (int(group.max()) + 1, "groups")
-    if is_whole(plan.folds):
+    if period is not None:
+        fold = period
+    elif is_whole(plan.folds):
         sampling.check_fold_count(plan.folds, *units)
         fold = stratified_folds(label, group, int(plan.folds), plan.seed)
     else:
@@ -118,3 +127,13 @@ def arrange_rows(loaded: Loaded, plan: Plan, label: Ints) -> Rows:
         if groups is not None and group is not None:
             sampling.check_groups_whole(fold, group, groups)
     return Rows(weight, group, fold, weights is not None)
+
+
+def check_folds_mixed(label: Ints, classes: Sequence[Any], fold: Ints) -> None:
+    for code, name in enumerate(classes):
+        folds = fold[label == code]
+        if len(folds) > (len(classes) > 2) and np.ptp(folds) == 0:
+            raise InputError(
+                f"`folds` puts every {name!r} in one fold, so the other folds cannot learn that "
+                "class. Use folds that mix the classes, or give `folds` as a number."
+            )

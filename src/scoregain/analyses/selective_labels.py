@@ -1,12 +1,16 @@
 """Do the missing labels follow the old score, as when it declined those rows?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from scoregain.errors import InputError
+from scoregain.inputs.scores import read_codes, read_score
 from scoregain.results.estimate import percent
 from scoregain.results.note import Note
+from scoregain.values.column import Column
 
 FALSE_ALARMS = 0.001
 LEAST_MISSING = 0.01
@@ -41,3 +45,16 @@ def selective_label_notes(labelled: ArrayLike, unlabelled: ArrayLike) -> Iterato
         "it chose which rows got a label, it gets no credit here for the rows that it ruled out, "
         "which flatters the new score. Swap sets give bounds that allow for this.",
     )
+
+
+def selection_notes(label: Column, old: Sequence[Column], no_score: Any) -> Iterator[Note]:
+    """The same check, from the columns as they were given."""
+    if len(old) > 2 or not label.missing.any():
+        return
+    try:
+        score = read_score(old[-1], read_codes(no_score))
+    except InputError:
+        return  # the fault may lie in a row without a label, which is left out anyway
+    distinct, rank = score.ranked
+    counts = np.bincount(2 * rank + label.missing, minlength=2 * len(distinct))
+    yield from selective_label_notes(*counts[: 2 * len(distinct)].reshape(-1, 2).T)

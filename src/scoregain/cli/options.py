@@ -1,6 +1,7 @@
 """Options that several commands share. Each is named after the keyword that it sets."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -21,6 +22,10 @@ def column(*names: str, help: str, required: bool = False) -> Callable[[Any], An
     return click.option(*names, metavar="COLUMN", required=required, help=help)
 
 
+def output(*names: str, help: str) -> Callable[[Any], Any]:
+    return click.option(*names, metavar="PATH", type=click.Path(path_type=Path), help=help)
+
+
 def _folds(context: click.Context, parameter: click.Parameter, text: str) -> int | str:
     return int(text) if text.removeprefix("-").isdecimal() else text
 
@@ -36,6 +41,13 @@ labelled_file = together(
     column("--label", "y", required=True, help="The outcome."),
 )
 positive = click.option("--positive", metavar="CLASS", help="The class that is the event.")
+classes = click.option(
+    "--classes",
+    metavar="CLASS,...",
+    multiple=True,
+    callback=split_commas,
+    help="The class of each column of probabilities, where their names do not say.",
+)
 no_score = click.option(
     "--no-score",
     metavar="CODE,...",

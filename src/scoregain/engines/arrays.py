@@ -1,33 +1,87 @@
 """The count table from rows in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
+from scipy.special import expit
 
 from scoregain.arrays import Bools, Floats, Ints
+from scoregain.engines.counted import SMALLEST_CHANCE, Counted, Ranks, Scale
 from scoregain.inputs.scores import Score
 from scoregain.stats.axis import Axis, Coordinate, cells_needed, cut_axis, find_coordinate
+from scoregain.stats.duplicates import copied_rows
 from scoregain.stats.table import CountTable, Sample, distinct_rows, sum_by
 
 
 @dataclass(frozen=True)
-class Counted:
+class ArrayRows:
+    scores: Sequence[Score]
+    event: Bools
+    weight: Floats
+    group: Ints | None
     table: CountTable
-    axes: list[Axis]
     entry: Ints
     """Each row's entry in the table."""
 
+    @cached_property
+    def sample(self) -> Sample:
+        return Sample.of_rows(self.weight, self.group)
+
+    def equivalent(self) -> bool:
+        return are_equivalent(*self.scores[:2])
+
+    def ranks(self, chosen: Bools) -> Ranks:
+        kept = chosen[self.entry]
+        rows = slice(None) if chosen.all() else kept
+        rank = [score.ranked[1][rows] for score in self.scores]
+        exact: list[float | None] = [None] * len(rank)
+        return Ranks(
+            self.sample.where(kept), self.event[rows], rank, self.entry[rows], exact, False
+        )
+
+    def raw_losses(self, score: int, *, reverse: bool) -> Floats:
+        chance = self._chance(score, reverse)
+        logs = np.log(np.clip(chance, SMALLEST_CHANCE, 1 - SMALLEST_CHANCE, out=chance), out=chance)
+        logs *= self.weight
+        return sum_by(self.entry, logs) / (self.table.sample.weight * -float(self.weight.sum()))
+
+    def certain_misses(self, score: int, *, reverse: bool) -> int:
+        return int(np.count_nonzero(self._chance(score, reverse) <= 0))
+
+    def copied_rows(self, logit: Floats) -> int:
+        ranks = [score.ranked[1] for score in self.scores]
+        return copied_rows(ranks, self.event, expit(logit)[self.entry])
+
+    def _chance(self, score: int, reverse: bool) -> Floats:
+        values = self.scores[score].values
+        return np.where(self.event != reverse, values, 1 - values)
+
 
 def count_rows(
-    scores: Sequence[Score], event: Bools, weight: Floats, group: Ints | None, fold: Ints
+    scores: Sequence[Score],
+    event: Bools,
+    weight: Floats,
+    group: Ints | None,
+    fold: Ints,
+    strata: Mapping[str, Ints] = {},
+    axes: Sequence[Axis] | None = None,
 ) -> Counted:
-    axes = find_axes(scores, weight, group)
+    axes = axes or find_axes(scores, weight, group)
     cells = [cells_of(score, axis) for score, axis in zip(scores, axes, strict=True)]
-    keys, entry = distinct_rows([fold, event.astype(np.intp), *cells], len(event))
-    sample = Sample.of_rows(weight, group, entry)
-    return Counted(CountTable(keys[:, 0], keys[:, 1] == 1, keys[:, 2:], sample), axes, entry)
+    columns = [fold, event.astype(np.intp), *cells, *strata.values()]
+    keys, entry = distinct_rows(columns, len(event))
+    table = CountTable(
+        keys[:, 0],
+        keys[:, 1] == 1,
+        keys[:, 2 : 2 + len(cells)],
+        Sample.of_rows(weight, group, entry),
+        dict(zip(strata, keys[:, 2 + len(cells) :].T, strict=True)),
+    )
+    scales = [Scale.of(score, axis) for score, axis in zip(scores, axes, strict=True)]
+    return Counted(table, scales, ArrayRows(scores, event, weight, group, table, entry))
 
 
 def find_axes(scores: Sequence[Score], weight: Floats, group: Ints | None) -> list[Axis]:
@@ -74,3 +128,19 @@ def _correlation(first: Floats, second: Floats, weight: Floats) -> float:
     first, second = first - weight @ first, second - weight @ second
     spread = np.sqrt((weight @ first**2) * (weight @ second**2))
     return float(abs(weight @ (first * second)) / spread) if spread > 0 else 0.0
+
+
+def are_equivalent(first: Score, second: Score) -> bool:
+    """Whether each score is a monotone copy of the other, or a renaming of its categories."""
+    (values, codes), (other_values, other_codes) = first.ranked, second.ranked
+    if codes.max() != other_codes.max():
+        return False
+    partner = np.zeros(int(codes.max()) + 1, dtype=np.intp)
+    partner[codes] = other_codes
+    if not np.array_equal(partner[codes], other_codes):
+        return False
+    if first.categories or second.categories:
+        return len(np.unique(partner)) == len(partner)
+    steps = np.diff(partner[: len(values)])
+    monotone = bool((steps == 1).all() or (steps == -1).all())
+    return len(values) == len(other_values) and monotone and len(np.unique(partner)) == len(partner)

@@ -37,6 +37,8 @@ def read_classes(column: Column, most: int) -> tuple[list[Label], Ints]:
         cure = (
             f"The rarest is {distinct[rarest]!r}, first in {column.first(codes == rarest)}: "
             "correct it, or leave it empty to leave the row out."
+            + " If they are all classes, give a column of probabilities for each."
+            * (most == 2)
             if len(distinct) <= most + 10
             else "It looks like a measurement or an id: name the column that holds the outcome."
         )

@@ -1,12 +1,27 @@
 """The result of `compare`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from scoregain.arrays import Floats
+from scoregain.deploy.blend import Blend
 from scoregain.results.base import Result
-from scoregain.results.estimate import Estimate, amount, decimals, fixed, percent, span
+from scoregain.results.decomposition import Decomposition
+from scoregain.results.estimate import (
+    Estimate,
+    amount,
+    decimals,
+    fixed,
+    interval_title,
+    percent,
+    span,
+)
+from scoregain.results.held_out import HeldOut, probabilities_of
 from scoregain.results.layout import Block, Summary, Table
 from scoregain.results.note import Note
+from scoregain.results.portability import Portability
+from scoregain.results.robustness import Robustness
+from scoregain.results.slice import Slice, slice_table
 from scoregain.values.classes import Label
 
 Verdict: TypeAlias = Literal["keep", "replace", "ensemble", "inconclusive"]
@@ -26,9 +41,11 @@ class Comparison(Result):
     rows_to_settle: int | None
     """For `inconclusive`: the rows, in all, that would give a verdict four times in five."""
     rows: int
-    events: int
-    positive: Label
-    """The class counted as the event."""
+    """The rows assessed."""
+    events: int | None
+    positive: Label | None
+    """The class counted as the event; None with three or more classes."""
+    classes: tuple[Label, ...]
     old_name: str
     new_name: str
     entropy: Estimate
@@ -50,6 +67,7 @@ class Comparison(Result):
     old_recalibration_gain: Estimate | None
     new_recalibration_gain: Estimate | None
     old_auc: Estimate
+    """With three or more classes, the mean of each against the rest."""
     new_auc: Estimate
     auc_gain: Estimate
     auc_p_value: float
@@ -57,13 +75,54 @@ class Comparison(Result):
     """Which end of the score means the event."""
     new_direction: Direction
     confidence: float
+    periods: tuple[Slice, ...] | None
+    segments: tuple[Slice, ...] | None
+    """Their intervals hold for all segments at once."""
+    portability: Portability | None
+    decomposition: Decomposition | None
+    robustness: Robustness | None
+    blend: Blend | None
+    """Both scores, fitted to all rows. Like the calibrators, it is None with another learner."""
+    old_calibrator: Blend | None
+    new_calibrator: Blend | None
     notes: tuple[Note, ...]
+    _held_out: HeldOut | None = field(default=None, compare=False)
+
+    def held_out_proba(self) -> Floats:
+        """The blend's probabilities for the rows given, each from a fit that left the row out.
+
+        The columns are `classes`; a row that was not assessed is NaN. Tune a rule on these.
+        """
+        return probabilities_of(self._held_out)
 
     def _summary(self) -> Summary:
-        facts = f"{self.rows:,} rows, {self.events:,} with the event {self.positive!r}."
+        facts = f"{self.rows:,} rows, {len(self.classes)} classes."
+        if self.events is not None:
+            facts = f"{self.rows:,} rows, {self.events:,} with the event {self.positive!r}."
         auc = f"The gain in AUC is {self.auc_gain}, {p_value_text(self.auc_p_value)}."
         blocks: list[Block] = [self.reason, self._gain_table(), self._score_table(), auc, facts]
+        for section in self._sections().values():
+            blocks += section
         return Summary(f"Verdict: {self.verdict}", blocks, self.notes)
+
+    def _sections(self) -> dict[str, list[Block]]:
+        """What the options added, by the name of its attribute."""
+        sections: dict[str, list[Block]] = {}
+        interval, blended = interval_title(self.confidence), self.verdict == "ensemble"
+        places = decimals(self.switch_gain, self.new_given_old)
+        for name, kind, slices, title in (
+            ("periods", "Period", self.periods, interval),
+            ("segments", "Segment", self.segments, f"Joint {interval}"),
+        ):
+            if slices is not None:
+                sections[name] = [slice_table(kind, slices, title, min(places, 5), blended=blended)]
+        if self.portability is not None:
+            sections["portability"] = self.portability._blocks()
+        if self.decomposition is not None:
+            sections["decomposition"] = self.decomposition._blocks()
+        if self.robustness is not None:
+            sections["robustness"] = self.robustness._blocks(places)
+        return sections
 
     def _gain_table(self) -> Table:
         loss = self.entropy.value - self.old_information.value
@@ -98,10 +157,6 @@ class Comparison(Result):
                 for role, name, auc, information, loss in scores
             ],
         )
-
-
-def interval_title(confidence: float) -> str:
-    return f"{100 * confidence:g}% interval"
 
 
 def share_text(gain: Estimate, text: str, loss: float) -> str:

@@ -43,7 +43,7 @@ ZERO = Estimate(0.0, 0.0, 0.0, 0.0)
 def decimals(*estimates: Estimate) -> int:
     """Decimal places that show two digits of the largest standard error."""
     error = max(estimate.standard_error for estimate in estimates)
-    return min(max(1 - math.floor(math.log10(error)), 0), 7) if error > 0 else 4
+    return min(max(1 - math.floor(math.log10(error)), 0), 7) if 0 < error < math.inf else 4
 
 
 def fixed(number: float, places: int, sign: str = "") -> str:
@@ -57,6 +57,10 @@ def span(estimate: Estimate, places: int) -> str:
 def amount(estimate: Estimate, places: int) -> str:
     """The value of a quantity that cannot truly be negative."""
     return "about 0" if estimate.value < 0 <= estimate.high else fixed(estimate.value, places)
+
+
+def interval_title(confidence: float) -> str:
+    return f"{100 * confidence:g}% interval"
 
 
 def percent(share: float) -> str:

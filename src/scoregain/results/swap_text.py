@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from scoregain.results.comparison import interval_title
-from scoregain.results.estimate import Estimate, decimals, fixed, percent, span
+from scoregain.results.estimate import Estimate, decimals, fixed, interval_title, percent, span
 from scoregain.results.layout import Block, Summary, Table
 from scoregain.results.swap_sets import Bounds, Cell, SwapSets
 from scoregain.values.classes import Label

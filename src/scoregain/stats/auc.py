@@ -45,6 +45,11 @@ class AucInference:
         placement = np.column_stack([1 - below[:, 1], below[:, 0]])
         return Auc(value, ((placement - value) * self.scale).ravel()[key])
 
+    def tied_pairs(self, rank: Ints) -> float:
+        """The chance that an event and a non-event have the same rank."""
+        shares = sum_by(2 * rank + self.side, self.sample.weight, 2 * int(rank.max()) + 2)
+        return float((shares.reshape(-1, 2) / self.mass).prod(axis=1).sum())
+
     def estimate(self, auc: Auc, least: float = 0.0) -> Estimate:
         error = np.sqrt(self.sample.squares(auc.influence)) if self.usable else 0.5
         reach = self.critical_value * error

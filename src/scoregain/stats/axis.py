@@ -11,6 +11,8 @@ WINSOR_SHARE = 0.001
 WINSOR_UNITS = 2
 MOST_SPIKES = 8
 FEWEST_CELLS, MOST_CELLS = 128, 1024
+ENOUGH_UNITS = 4_000_000
+"""Here the cells hide under 0.1% of a gain, which no decision turns on."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Axis:
     edges: Floats
     """The lowest value of each ordered cell but the first."""
     position: Floats
+    centres: Floats
+    """The score that lies at each ordered cell's position."""
     spikes: Ints
     levels: int
 
@@ -74,7 +78,10 @@ def cut_axis(coordinate: Coordinate, cells: int, levels: int) -> Axis:
     mass = np.add.reduceat(coordinate.mass, starts)
     position = np.add.reduceat(coordinate.mass * coordinate.position, starts) / mass
     spikes = np.flatnonzero(coordinate.spike[starts])
-    return Axis(coordinate.values[starts[1:]], position, spikes, levels)
+    lowest = coordinate.values[starts]
+    highest = coordinate.values[np.append(starts[1:], len(starts_cell))[: len(starts)] - 1]
+    halves = np.interp(position, coordinate.position, coordinate.values / 2) if len(mass) else mass
+    return Axis(lowest[1:], position, np.clip(2 * halves, lowest, highest), spikes, levels)
 
 
 def cells_needed(units: int, correlation: float) -> int:
@@ -83,6 +90,7 @@ def cells_needed(units: int, correlation: float) -> int:
     Cells of width h (in standard deviations) hide a share h^2 / (6 (1 - r^2)) of what one score
     adds to another, and the relative error of that gain falls as 1 / sqrt(units).
     """
+    units = min(units, ENOUGH_UNITS)
     unshared = np.clip(1 - correlation**2, 1e-9, 0.5)
     width = np.sqrt(6 * unshared * 1.5 / np.sqrt(units))
     span = -2 * ndtri(0.5 / units)

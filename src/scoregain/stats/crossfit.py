@@ -10,8 +10,10 @@ from scoregain.arrays import Floats, Ints
 from scoregain.stats.axis import Axis
 from scoregain.stats.basis import make_basis
 from scoregain.stats.design import Design, make_design
-from scoregain.stats.logistic import LINE_PRECISION, fit_fixed, fit_smooth, log_losses
+from scoregain.stats.logistic import Binomial, log_losses
+from scoregain.stats.penalised import LINE_PRECISION, Fit, fit_fixed, fit_smooth
 from scoregain.stats.table import CountTable, distinct_rows, sum_by
+from scoregain.stats.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,18 @@ class Forecast:
         return Forecast(first, second, third, fourth, self.degrees_of_freedom)
 
 
+@dataclass(frozen=True)
+class SplineModel:
+    design: Design
+    fit: Fit
+    cell: Ints
+    """Each entry's row in the design."""
+
+    @property
+    def logit(self) -> Floats:
+        return self.fit.logit[self.cell]
+
+
 class SplineFitter:
     """Fits penalised splines to a count table, at a cost that does not grow with the rows.
 
@@ -53,20 +67,49 @@ class SplineFitter:
             for axis, cells in zip(axes, table.cells.T, strict=True)
         ]
         self.effective_rows = self._effective_rows()
+        self.weight = table.sample.weight * self.effective_rows
+        self._models: dict[tuple[int, ...], SplineModel] = {}
+
+    def model(self, scores: Sequence[int]) -> SplineModel:
+        """The fit to all rows."""
+        key = tuple(scores)
+        if key not in self._models:
+            cells, cell = distinct_rows([self.table.cells[:, a] for a in key], len(self.table))
+            design = make_design([self.bases[a] for a in key], cells)
+            fit = fit_smooth(Binomial(design, *self._counts(cell, self.weight)))
+            self._models[key] = SplineModel(design, fit, cell)
+        return self._models[key]
 
     def forecast(self, scores: Sequence[int]) -> Forecast:
-        table = self.table
-        cells, cell = distinct_rows([table.cells[:, a] for a in scores], len(table.fold))
-        design = make_design([self.bases[a] for a in scores], cells)
-        weight = table.sample.weight * self.effective_rows
-        fit = fit_smooth(design, *self._counts(cell, weight))
-        held_out = np.empty(len(cell))
-        for fold in range(table.folds):
-            held = table.fold == fold
-            counts = self._counts(cell, np.where(held, 0.0, weight))
-            held_out[held] = fit_fixed(design, *counts, fit.ridge, fit.coefficients)[cell[held]]
+        table, model = self.table, self.model(scores)
+        fit, cell, shape = model.fit, model.cell, (table.folds, len(model.fit.logit))
+        place = table.fold * shape[1] + cell
+        events, totals = (
+            sum_by(place, weight, shape[0] * shape[1]).reshape(shape)
+            for weight in (self.weight * table.event, self.weight)
+        )
+        # Rounding can leave a hair below zero in a cell that one fold holds alone.
+        rest = (np.maximum(counts.sum(0) - counts, 0) for counts in (events, totals))
+        held_out = np.concatenate(
+            [
+                fit_fixed(Binomial(model.design, *counts), fit.ridge, fit.coefficients)
+                for counts in zip(*rest, strict=True)
+            ]
+        )[place]
         event = table.event.astype(float)
         return Forecast.from_logits(event, held_out, fit.logit[cell], fit.degrees_of_freedom)
+
+    def forecast_ahead(self, scores: Sequence[int], timeline: Timeline) -> Forecast:
+        """Forecasts of the assessed periods. The penalties too come from earlier ones alone."""
+        table, model = self.table, self.model(scores)
+        logit = np.empty(len(table))
+        for period in timeline.assessed:
+            earlier = self.weight * (table.fold < timeline.known[period])
+            fit = fit_smooth(Binomial(model.design, *self._counts(model.cell, earlier)))
+            logit[table.fold == period] = fit.logit[model.cell[table.fold == period]]
+        assessed = table.fold >= timeline.first
+        event, logit = table.event[assessed].astype(float), logit[assessed]
+        return Forecast.from_logits(event, logit, logit, 0.0)
 
     def _counts(self, cell: Ints, weight: Floats) -> tuple[Floats, Floats]:
         return sum_by(cell, weight * self.table.event), sum_by(cell, weight)
@@ -79,14 +122,13 @@ class SplineFitter:
         what it would be for independent rows of equal weight.
         """
         table, sample = self.table, self.table.sample
-        if sample.members is None and np.allclose(
-            sample.weight_squared * sample.units, sample.weight, rtol=1e-9, atol=0
-        ):
+        if sample.plain:
             return float(sample.units)
         lines = [basis.leading(0, 0) for basis in self.bases]
         design = Design(lines, table.cells)
         weight, ridge = sample.weight * sample.units, np.full(design.width, LINE_PRECISION)
-        logit = fit_fixed(design, weight * table.event, weight, ridge, np.zeros(design.width))
+        pilot = Binomial(design, weight * table.event, weight)
+        logit = fit_fixed(pilot, ridge, np.zeros(design.width))
         chance = expit(logit)
         residual, leverage = table.event - chance, weight * chance * (1 - chance)
         slopes = [
@@ -96,11 +138,7 @@ class SplineFitter:
         ]
         directions = [slope - np.average(slope, weights=leverage) for slope in slopes]
         scores = [residual * direction for direction in directions if direction.any()] or [residual]
-        variances = [
-            max(sample.squares(score), sample.weight_squared @ score**2) / sample.mean(score**2)
-            for score in scores
-        ]
-        return 1 / float(np.mean(variances))
+        return sample.effective_rows(scores)
 
 
 def _splines(table: CountTable) -> int:

@@ -1,25 +1,15 @@
 """Model matrices for one or more scores: main effects and pairwise interactions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
 from scoregain.arrays import Floats, Ints
 from scoregain.stats.basis import Basis, Kind
+from scoregain.stats.penalised import FIXED, Penalty
 
-FIXED = -1
-"""The penalty group of the intercept and the lines, which are all but free."""
 CHUNK_VALUES = 4_000_000
-
-
-@dataclass(frozen=True)
-class Penalty:
-    """Column j is penalised by `shape[j]` times the strength of its `group[j]`."""
-
-    group: Ints
-    shape: Floats
 
 
 class Design:
@@ -46,6 +36,15 @@ class Design:
         """X' diag(w) X"""
         scaled = (matrix * np.sqrt(weights[rows, None]) for rows, matrix in self._chunks())
         return np.asarray(sum(matrix.T @ matrix for matrix in scaled))
+
+    def split(self, coefficients: Floats) -> tuple[float, list[Floats], list[Floats]]:
+        """The intercept, each main effect on its cells, and each pair's matrix of coefficients."""
+        widths = [factor.columns.shape[1] for factor in self.factors]
+        shapes = [(widths[a], widths[b]) for a, b in self.pairs]
+        sizes = [basis.columns.shape[1] for basis in self.mains] + [p * q for p, q in shapes]
+        parts = iter(np.split(coefficients[1:], np.cumsum(sizes, dtype=np.intp)))
+        mains = [basis.columns @ next(parts) for basis in self.mains]
+        return float(coefficients[0]), mains, [next(parts).reshape(shape) for shape in shapes]
 
     def _chunks(self) -> Iterator[tuple[slice, Floats]]:
         step = CHUNK_VALUES // self.width

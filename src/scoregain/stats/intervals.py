@@ -87,6 +87,10 @@ class Inference:
 def critical_value(sample: Sample, event: Bools, confidence: float) -> float:
     """Student's t on the units of the rarer class, which are what the variance rests on."""
     units = min(sample.effective_units(event), sample.effective_units(~event))
+    return student_value(units, confidence)
+
+
+def student_value(units: float, confidence: float) -> float:
     return float(stdtrit(max(units - 1, 1), (1 + confidence) / 2))
 
 

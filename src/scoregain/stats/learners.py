@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
 
 from scoregain.arrays import Bools, Floats, Ints
 from scoregain.stats.crossfit import Forecast
@@ -22,6 +21,13 @@ def boosting(rarer_class: float, rows: int, seed: int) -> Any:
         early_stopping=False,
         random_state=seed,
     )
+
+
+def isotonic(learner: Any) -> Any:
+    """The learner with isotonic calibration on top, fitted on inner folds."""
+    from sklearn.calibration import CalibratedClassifierCV
+
+    return CalibratedClassifierCV(learner, method="isotonic", cv=3)
 
 
 def weight_keyword(estimator: Any) -> str | None:
@@ -53,32 +59,39 @@ class LearnerFitter:
         self,
         learner: Any,
         features: Sequence[Floats],
-        event: Bools,
+        label: Ints,
         weight: Floats | None,
-        fold: Ints,
+        splits: Sequence[tuple[Bools, Bools]],
     ) -> None:
-        self.learner, self.features, self.event, self.fold = learner, features, event, fold
+        self.learner, self.features, self.label, self.splits = learner, features, label, splits
         self.weight = None if weight is None else weight / weight.mean()
+        self.shares = np.bincount(label, weight) / (len(label) if weight is None else weight.sum())
 
     def forecast(self, scores: Sequence[int]) -> Forecast:
-        chance = np.empty(len(self.event))
-        for fold in range(int(self.fold.max()) + 1):
-            held = self.fold == fold
-            chance[held] = self._predict(scores, ~held, held)
+        """Forecasts of the rows that some split holds out."""
+        chance = np.empty((len(self.label), len(self.shares)))
+        for train, held in self.splits:
+            chance[held] = self._predict(scores, train, held)
+        assessed = np.logical_or.reduce([held for _, held in self.splits])
         # Trees and isotonic fits predict exact 0s and 1s, whose log loss would be infinite.
-        rate = np.average(self.event, weights=self.weight)
-        rarest = min(0.5 / len(chance), min(rate, 1 - rate) / 100)
-        held_out = logit(np.clip(chance, rarest, 1 - rarest))
-        return Forecast.from_logits(self.event.astype(float), held_out, held_out, 0.0)
+        chance = np.maximum(chance[assessed], min(0.5 / len(chance), self.shares.min() / 100))
+        logs = np.log(chance / chance.sum(axis=1, keepdims=True))
+        losses = -logs[np.arange(len(logs)), self.label[assessed]]
+        logit = logs[:, 1] - logs[:, 0] if len(self.shares) == 2 else logs
+        return Forecast(logit, logit, losses, losses, 0.0)
 
-    def _predict(self, scores: Sequence[int], train: Bools, held: Bools) -> Floats | float:
+    def _predict(self, scores: Sequence[int], train: Bools, held: Bools) -> Floats:
         from sklearn.base import clone
 
-        event = self.event[train]
+        label = self.label[train]
         weight = None if self.weight is None else self.weight[train]
-        if not scores or event.all() or not event.any():
-            return float(np.average(event, weights=weight))
+        totals = np.bincount(label, weight, len(self.shares))
+        if not scores or np.count_nonzero(totals) < 2:
+            return np.asarray(totals / totals.sum())
         features = np.hstack([self.features[score] for score in scores])
         weighting = {} if weight is None else {str(weight_keyword(self.learner)): weight}
-        model = clone(self.learner).fit(features[train], event.astype(int), **weighting)
-        return np.asarray(model.predict_proba(features[held])[:, 1], dtype=float)
+        present, label = np.unique(label, return_inverse=True)
+        model = clone(self.learner).fit(features[train], label, **weighting)
+        chance = np.zeros((np.count_nonzero(held), len(totals)))
+        chance[:, present] = model.predict_proba(features[held])
+        return chance

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from scoregain.arrays import Bools, Floats
 from scoregain.results.estimate import Estimate
 from scoregain.stats.flags import Flags, Queue
-from scoregain.stats.table import Sample
+from scoregain.stats.table import RowMembers, Sample
 
 PerRow: TypeAlias = Callable[[Flags], Floats]
 FEWEST_DEGREES = 10
@@ -146,7 +146,7 @@ class SwapInference:
     def _critical_value(self, influence: Floats, units: float) -> float:
         """Student's t on the number of groups that the variance rests on, if there are groups."""
         members = self.sample.members
-        if members is None:
+        if not isinstance(members, RowMembers):
             return float(stdtrit(self.sample.units - 1, self.tail))
         centred = influence - self.sample.mean(influence)
         squares = np.bincount(members.group, members.weight * centred) ** 2

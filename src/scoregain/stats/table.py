@@ -1,11 +1,25 @@
 """The count table, and the sampling variance of a mean over it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import Protocol
 
 import numpy as np
 
 from scoregain.arrays import Bools, Floats, Ints
+
+
+class Members(Protocol):
+    """The rows behind the entries: what joins fitted losses back to the groups."""
+
+    def groups(self) -> int: ...
+
+    def products(self, values: Floats, part: Ints | None) -> Floats:
+        """See `Sample.products`."""
+
+    def where(self, chosen: Bools, total: float) -> "Members": ...
 
 
 @dataclass(frozen=True)
@@ -19,7 +33,7 @@ class Sample:
     weight: Floats
     weight_squared: Floats
     """The sum of the squared weights of the entry's rows."""
-    members: "Members | None" = None
+    members: Members | None = None
 
     @cached_property
     def units(self) -> int:
@@ -33,17 +47,42 @@ class Sample:
         """The sandwich variance of `mean(values)`."""
         return self.squares(values - self.mean(values)) * self.units / max(self.units - 1, 1)
 
+    def covariance(self, values: Floats) -> Floats:
+        """The sandwich covariance of the means of several variables, one in each row."""
+        centred = values - (values @ self.weight)[:, None]
+        return np.asarray(self.products(centred)[0] * self.units / max(self.units - 1, 1))
+
     def squares(self, values: Floats) -> float:
         """The sum over the units of the square of their weighted totals."""
-        if self.members is None:
-            return float(self.weight_squared @ values**2)
-        return self.members.squares(values)
+        return float(self.products(values[None])[0, 0, 0])
+
+    def products(self, values: Floats, part: Ints | None = None) -> Floats:
+        """Sums over the units of the products of their weighted totals: a matrix for each part."""
+        if self.members is not None:
+            return self.members.products(values, part)
+        return products_by(values * self.weight_squared, values, part)
 
     def effective_units(self, among: Bools) -> float:
         """Kish's count of the units that hold the chosen entries."""
         return self.mean(among.astype(float)) ** 2 / self.squares(among.astype(float))
 
+    @property
+    def plain(self) -> bool:
+        """Whether the rows are independent and of equal weight."""
+        even = np.allclose(self.weight_squared * self.units, self.weight, rtol=1e-9, atol=0)
+        return self.members is None and even
+
+    def effective_rows(self, scores: Sequence[Floats]) -> float:
+        """How many plain rows would give the means of these score functions the same variance."""
+        variances = [
+            max(self.squares(score), float(self.weight_squared @ score**2)) / self.mean(score**2)
+            for score in scores
+        ]
+        return 1 / float(np.mean(variances))
+
     def where(self, chosen: Bools) -> "Sample":
+        if chosen.all():
+            return self
         total = self.weight[chosen].sum()
         return Sample(
             self.rows[chosen],
@@ -57,19 +96,18 @@ class Sample:
         """Sum the rows into their entries; without `entry`, each row is one."""
         weight = weight / weight.sum()
         if entry is None:
-            members = None if group is None else Members(np.arange(len(weight)), group, weight)
+            members = None if group is None else RowMembers(np.arange(len(weight)), group, weight)
             return cls(np.ones(len(weight), dtype=np.intp), weight, weight**2, members)
-        return cls(
-            np.bincount(entry),
-            sum_by(entry, weight),
-            sum_by(entry, weight**2),
-            None if group is None else Members(entry, group, weight),
-        )
+        members = None if group is None else RowMembers(entry, group, weight)
+        rows = np.bincount(entry)
+        if weight.min() == weight.max():
+            return cls(rows, rows * weight[0], rows * weight[0] ** 2, members)
+        return cls(rows, sum_by(entry, weight), sum_by(entry, weight**2), members)
 
 
 @dataclass(frozen=True)
-class Members:
-    """Each row's entry, group and weight: what joins fitted losses back to the groups."""
+class RowMembers:
+    """Each row's entry, group and weight."""
 
     entry: Ints
     group: Ints
@@ -78,14 +116,18 @@ class Members:
     def groups(self) -> int:
         return int(np.count_nonzero(np.bincount(self.group)))
 
-    def squares(self, values: Floats) -> float:
-        totals = np.bincount(self.group, self.weight * values[self.entry])
-        return float(totals @ totals)
+    def products(self, values: Floats, part: Ints | None) -> Floats:
+        unit = self.group
+        if part is not None:
+            keys, unit = distinct_rows([part[self.entry], self.group], len(unit))
+            part = keys[:, 0]
+        totals = np.array([sum_by(unit, self.weight * value[self.entry]) for value in values])
+        return products_by(totals, totals, part)
 
-    def where(self, chosen: Bools, total: float) -> "Members":
+    def where(self, chosen: Bools, total: float) -> "RowMembers":
         kept = chosen[self.entry]
         entry = (np.cumsum(chosen) - 1)[self.entry[kept]]
-        return Members(entry, self.group[kept], self.weight[kept] / total)
+        return RowMembers(entry, self.group[kept], self.weight[kept] / total)
 
 
 @dataclass(frozen=True)
@@ -93,19 +135,46 @@ class CountTable:
     """Rows counted by fold, label and the cell of each score. Only occupied entries are kept."""
 
     fold: Ints
+    """With `time`, the period."""
     event: Bools
     cells: Ints
     """One row for each entry, one column for each score."""
     sample: Sample
+    strata: Mapping[str, Ints] = field(default_factory=dict)
+    """Further keys that the rows are counted by, such as the segment."""
+
+    def __len__(self) -> int:
+        return len(self.fold)
 
     @property
     def folds(self) -> int:
         return int(self.fold.max()) + 1
 
+    @cached_property
+    def rarer_units(self) -> float:
+        """The independent units of the rarer class, which are what a variance rests on."""
+        sides = np.array([self.event, ~self.event], dtype=float)
+        squares = np.diag(self.sample.products(sides)[0])
+        return float(((sides @ self.sample.weight) ** 2 / np.maximum(squares, 1e-300)).min())
+
     def where(self, chosen: Bools) -> "CountTable":
+        return self if chosen.all() else self.at(np.flatnonzero(chosen), self.sample.where(chosen))
+
+    def at(self, entries: Ints, sample: Sample) -> "CountTable":
+        strata = {name: keys[entries] for name, keys in self.strata.items()}
         return CountTable(
-            self.fold[chosen], self.event[chosen], self.cells[chosen], self.sample.where(chosen)
+            self.fold[entries], self.event[entries], self.cells[entries], sample, strata
         )
+
+
+def products_by(left: Floats, right: Floats, part: Ints | None) -> Floats:
+    """`left @ right.T`, which is symmetric, within each part."""
+    if part is None:
+        return np.asarray(left @ right.T)[None]
+    products = np.empty((int(part.max()) + 1, len(left), len(left)))
+    for a, b in combinations_with_replacement(range(len(left)), 2):
+        products[:, a, b] = products[:, b, a] = sum_by(part, left[a] * right[b])
+    return products
 
 
 def sum_by(keys: Ints, values: Floats, size: int = 0) -> Floats:

@@ -1,0 +1,140 @@
+"""From a fit on cells to the broken lines that ship."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from msgspec.structs import replace as with_fields
+
+from scoregain.arrays import Floats, Ints
+from scoregain.deploy.blend import Blend
+from scoregain.deploy.curves import Curve, CurveBlend, Formula, Input, on_scale
+from scoregain.engines.counted import Scale
+from scoregain.stats.crossfit import SplineModel
+from scoregain.values.classes import Label
+from scoregain.values.column import as_number
+
+TOLERANCE = 0.004
+"""In logits. A forecast that is off by this much loses under 0.000002 nats."""
+
+
+@dataclass(frozen=True)
+class Tracer:
+    """Draws a score's curves through values that are given for its cells."""
+
+    scale: Scale
+    mass: Floats
+    place: int = 0
+
+    @cached_property
+    def input(self) -> Input:
+        scale = self.scale
+        worded = scale.categories or scale.grades
+        special = [*self._exact(), *(scale.levels[at] for at in self._levels)]
+        return Input(
+            scale.name,
+            "categories" if worded else "logit" if scale.probability else "linear",
+            [_special(value) for value in special],
+        )
+
+    def curve(self, values: Floats, tolerance: float = TOLERANCE) -> Curve:
+        axis, values = self.scale.axis, np.round(values, 6) + 0.0
+        exact = values[axis.spikes]
+        if self.scale.grades:
+            exact = np.interp(range(len(self.scale.grades)), axis.centres, values[: axis.ordered])
+        special = [*exact.tolist(), *values[axis.ordered + self._levels].tolist()]
+        if self.input.scale == "categories":
+            return Curve(self.place, [], [], special)
+        cells, knots, scaled = self._line
+        kept = _corners(scaled, values[cells], tolerance)
+        return Curve(self.place, knots[kept].tolist(), values[cells[kept]].tolist(), special)
+
+    def spread(self, values: Floats) -> float:
+        return float(np.sqrt(self.mass @ values**2))
+
+    def _exact(self) -> Sequence[object]:
+        return self.scale.grades or self.scale.axis.centres[self.scale.axis.spikes].tolist()
+
+    @cached_property
+    def _levels(self) -> Ints:
+        return np.flatnonzero(self.mass[self.scale.axis.ordered :])
+
+    @cached_property
+    def _line(self) -> tuple[Ints, Floats, Floats]:
+        axis = self.scale.axis
+        cells = np.setdiff1d(np.arange(axis.ordered), axis.spikes)
+        knots = axis.centres[cells]
+        if self.scale.probability:
+            knots = np.clip(knots, 1e-300, 1 - 1e-15)
+        scaled, distinct = np.unique(on_scale(knots, self.input.scale), return_index=True)
+        return cells[distinct], knots[distinct], scaled
+
+
+def tracers_for(
+    scales: Sequence[Scale], masses: Sequence[Floats], roles: Sequence[str]
+) -> list[Tracer]:
+    """Scores that share a name, as columns of two files may, are named by their roles."""
+    if len({scale.name for scale in scales}) < len(scales):
+        scales = [replace(scale, name=role) for scale, role in zip(scales, roles, strict=True)]
+    return [Tracer(*pair, at) for at, pair in enumerate(zip(scales, masses, strict=True))]
+
+
+def formula_of(model: SplineModel, tracers: Sequence[Tracer]) -> Formula:
+    intercept, mains, pairs = model.design.split(model.fit.coefficients)
+    terms = [[tracer.curve(main)] for tracer, main in zip(tracers, mains, strict=True)]
+    for (a, b), matrix in zip(model.design.pairs, pairs, strict=True):
+        factors = model.design.factors[a].columns, model.design.factors[b].columns
+        terms += _products(matrix, factors, tracers[a], tracers[b])
+    return Formula(round(intercept, 6), terms)
+
+
+def blend_of(classes: tuple[Label, Label], tracers: Sequence[Tracer], *formulas: Formula) -> Blend:
+    """A blend that reads just these tracers' scores."""
+    place = {tracer.place: at for at, tracer in enumerate(tracers)}
+    renumbered = [
+        Formula(
+            formula.intercept,
+            [[with_fields(c, input=place[c.input]) for c in term] for term in formula.terms],
+        )
+        for formula in formulas
+    ]
+    return Blend(CurveBlend(classes, [tracer.input for tracer in tracers], renumbered))
+
+
+def _products(
+    matrix: Floats, factors: tuple[Floats, Floats], first: Tracer, second: Tracer
+) -> Iterator[list[Curve]]:
+    """An interaction as a few products of two curves, without those too faint to matter."""
+    if not matrix.size:
+        return
+    left, sizes, right = np.linalg.svd(matrix, full_matrices=False)
+    for one, other in zip((factors[0] @ left * sizes).T, right @ factors[1].T, strict=True):
+        spreads = first.spread(one), second.spread(other)
+        if spreads[0] * spreads[1] > TOLERANCE:
+            yield [
+                first.curve(one, TOLERANCE / spreads[1]),
+                second.curve(other, TOLERANCE / spreads[0]),
+            ]
+
+
+def _corners(x: Floats, y: Floats, tolerance: float) -> Ints:
+    """Points whose broken line passes within the tolerance of all (Douglas and Peucker)."""
+    x = x / 2  # the span of huge values would overflow
+    kept = np.zeros(len(x), dtype=bool)
+    kept[[0, -1]] = True
+    while True:
+        corners = np.flatnonzero(kept)
+        miss = np.abs(y - np.interp(x, x[corners], y[corners]))
+        worst = np.maximum.reduceat(miss, corners)[np.cumsum(kept) - 1]
+        more = (miss > tolerance) & (miss == worst) & ~kept
+        if not more.any():
+            return corners
+        kept |= more
+
+
+def _special(value: object) -> str | float | None:
+    number = None if value is None else as_number(value)
+    if number is not None and np.isfinite(number):
+        return number
+    return None if value is None else str(value)

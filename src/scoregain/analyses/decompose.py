@@ -1,0 +1,41 @@
+"""Where two scores' information lies: in both, in one alone, or only in the two together."""
+
+from dataclasses import replace
+from typing import Any
+
+from scoregain.analyses.doubts import sample_notes
+from scoregain.analyses.parts import decompose_problem
+from scoregain.analyses.question import Question
+from scoregain.analyses.rows import Plan
+from scoregain.files.columns import Origin
+from scoregain.progress import working
+from scoregain.results.decomposition import Decomposition
+
+
+def decompose(
+    y: Any,
+    old: Any,
+    new: Any,
+    *,
+    data: Any = None,
+    positive: Any = None,
+    classes: Any = None,
+    weights: Any = None,
+    groups: Any = None,
+    folds: Any = 5,
+    no_score: Any = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+    id: str | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+) -> Decomposition:
+    """Split I(old, new; y) into redundant, unique and synergistic parts, as BROJA defines them.
+
+    With three or more classes, each is set against the rest. The arguments are those of `compare`.
+    """
+    plan, origin = Plan(weights, groups, folds, confidence, seed), Origin(data, id, sheet, decimal)
+    with working("Decomposing"):
+        problem, _ = Question(y, old, new, plan, origin, positive, classes, no_score).pose()
+        result = decompose_problem(problem)
+    return replace(result, notes=(*problem.notes, *sample_notes(problem.table), *result.notes))

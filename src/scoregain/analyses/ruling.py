@@ -1,0 +1,88 @@
+"""The verdict, once the cases that need no test are out of the way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scoregain.analyses.class_problem import Problem
+from scoregain.analyses.doubts import FEW_EVENTS
+from scoregain.analyses.fitting import NEW, OLD, Models
+from scoregain.analyses.verdict import Gains, decide, explain, open_blend_notes, rows_to_settle
+from scoregain.results.comparison import Verdict
+from scoregain.results.note import Note
+from scoregain.values.column import count
+
+FEWEST_EVENTS_FOR_A_VERDICT = 5
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict
+    reason: str
+    rows_to_settle: int | None = None
+    notes: tuple[Note, ...] = ()
+    winners: tuple[int, ...] = ()
+    """The scores that are to be run, where that took a test to find."""
+
+
+def gains_of(models: Models, min_gain: float) -> Gains:
+    return Gains(
+        models.switch_gain(),
+        models.information(NEW, given=[OLD]),
+        models.information(OLD, given=[NEW]),
+        models.loss(OLD),
+        min_gain,
+    )
+
+
+def models_for(problem: Problem, learner: object) -> Models:
+    models = problem.models(learner)
+    if problem.equivalent:
+        problem.default.treat_as_equivalent()
+        models.treat_as_equivalent()
+    return models
+
+
+def rule(problem: Problem, models: Models, gains: Gains, *, perfect: bool) -> Ruling:
+    if problem.equivalent:
+        return Ruling(
+            "keep",
+            "The two scores put the rows in the same order, so they hold the same information.",
+        )
+    rows, rarer = int(models.table.sample.rows.sum()), models.table.rarer_units
+    if rarer < FEWEST_EVENTS_FOR_A_VERDICT - 0.5:
+        needed = max(rows_to_settle(gains, rows, 2.0), int(rows * FEW_EVENTS / max(rarer, 1)))
+        reason = f"The rarer class amounts to {count(round(rarer), 'independent row')}: too few."
+        return _inconclusive(reason, needed)
+    if perfect:
+        return Ruling("keep", "The old score separates the classes perfectly: nothing can beat it.")
+    verdict = decide(gains)
+    reason = explain(verdict, gains)
+    if verdict == "inconclusive":
+        return _inconclusive(reason, rows_to_settle(gains, rows, models.inference.critical_value))
+    winners = {"keep": (OLD,), "replace": (NEW,), "ensemble": (OLD, NEW)}[verdict]
+    if models is not problem.default and _learner_flatters(problem, models, gains, winners):
+        reason = (
+            f"The learner's figures say {verdict!r}, but only because it forecasts poorly from a "
+            "single score: the default learner does better with that score alone. Use the "
+            "default, or regularise this one."
+        )
+        return Ruling("inconclusive", reason, notes=(Note("learner_misfits", reason),))
+    return Ruling(verdict, reason, None, tuple(open_blend_notes(verdict, gains)), winners)
+
+
+def _inconclusive(reason: str, needed: int) -> Ruling:
+    return Ruling("inconclusive", f"{reason} About {needed:,} rows in all would settle it.", needed)
+
+
+def _learner_flatters(
+    problem: Problem, models: Models, gains: Gains, winners: tuple[int, ...]
+) -> bool:
+    """Whether the winner won only because the learner wasted the loser."""
+    beats_new = winners == (OLD,) or (len(winners) == 2 and gains.shown(gains.switch))
+    loser, default = NEW if beats_new else OLD, problem.default
+    losses = default.of(loser).held_out[np.searchsorted(default.source, models.source)]
+    wasted = models.inference.mean(models.of(loser).held_out - losses)
+    lead = models.inference.mean(losses - models.of(*winners).held_out)
+    agreed = decide(gains_of(default, gains.min_gain)) == decide(gains)
+    return wasted.low > 0 and lead.low <= 0 and not agreed

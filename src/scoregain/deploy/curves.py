@@ -1,0 +1,133 @@
+"""A blend for two classes: sums and products of broken lines, one line for each score."""
+
+from itertools import pairwise
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from scoregain.arrays import Floats, Ints
+from scoregain.errors import InputError
+from scoregain.values.classes import Label, find_class
+from scoregain.values.column import Column, as_number
+
+Bounded = Annotated[float, Meta(ge=-1e9, le=1e9)]
+Place = Annotated[int, Meta(ge=0)]
+
+
+class Input(Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    scale: Literal["linear", "logit", "categories"]
+    """Where the lines are straight. Categories have no line."""
+    special: list[str | float | None]
+    """Values that stand by themselves: codes, categories, common values; None is missing."""
+
+
+class Curve(Struct, frozen=True, forbid_unknown_fields=True):
+    """Level beyond its end knots; undefined for a missing value or category that is not special."""
+
+    input: Place
+    knots: list[float]
+    values: list[Bounded]
+    special: list[Bounded]
+
+
+class Formula(Struct, frozen=True, forbid_unknown_fields=True):
+    """The logit is the intercept plus the terms, each a curve or the product of two."""
+
+    intercept: Bounded
+    terms: list[Annotated[list[Curve], Meta(min_length=1, max_length=2)]]
+
+
+class CurveBlend(Struct, frozen=True, forbid_unknown_fields=True, tag="curves", tag_field="form"):
+    classes: tuple[Label, Label]
+    """The event comes last."""
+    inputs: Annotated[list[Input], Meta(min_length=1)]
+    formulas: Annotated[list[Formula], Meta(min_length=1)]
+    """A row takes the first formula that is defined for it. The last is the base rate."""
+
+    def __post_init__(self) -> None:
+        if len(set(self.classes)) < 2 or len(set(self.columns)) < len(self.inputs):
+            raise ValueError("a class or an input is listed twice")
+        if self.formulas[-1].terms:
+            raise ValueError("the last formula is not a constant")
+        for curve in (c for formula in self.formulas for term in formula.terms for c in term):
+            if curve.input >= len(self.inputs):
+                raise ValueError("a curve is for an input that is not listed")
+            _check_curve(curve, self.inputs[curve.input])
+
+    @property
+    def columns(self) -> list[str]:
+        return [given.name for given in self.inputs]
+
+    def predict(self, columns: list[Column]) -> Floats:
+        read = [read_input(*pair) for pair in zip(self.inputs, columns, strict=True)]
+        logit = self.logit(read)
+        return np.asarray(1 / (1 + np.exp(np.minimum(np.column_stack([logit, -logit]), 700))))
+
+    def logit(self, read: list[tuple[Floats, Ints]]) -> Floats:
+        logit = np.full(len(read[0][0]), np.nan)
+        for formula in self.formulas:
+            rows = np.flatnonzero(np.isnan(logit))
+            logit[rows] = formula.intercept
+            for term in formula.terms:
+                factors = [
+                    along(c, self.inputs[c.input].scale, numbers[rows], special[rows])
+                    for c, (numbers, special) in ((c, read[c.input]) for c in term)
+                ]
+                logit[rows] += np.prod(factors, axis=0)
+        return logit
+
+
+def on_scale(values: Floats, scale: str) -> Floats:
+    return np.log(values / (1 - values)) if scale == "logit" else values
+
+
+def along(curve: Curve, scale: str, numbers: Floats, special: Ints) -> Floats:
+    values = np.full(len(numbers), np.nan)
+    if curve.knots:
+        inside = on_scale(np.clip(numbers, curve.knots[0], curve.knots[-1]), scale)
+        line = np.interp(inside, on_scale(np.array(curve.knots), scale), curve.values)
+        values = np.where(np.isnan(numbers), np.nan, line)
+    rows = np.flatnonzero(special >= 0)
+    values[rows] = np.array(curve.special)[special[rows]]
+    return values
+
+
+def read_input(given: Input, column: Column) -> tuple[Floats, Ints]:
+    """Each row's number or NaN, and its place among the special values or -1."""
+    if column.values.dtype.kind in "Mm":
+        raise InputError(f"{column.title} holds dates or times. Give the score {given.name!r}.")
+    special = np.full(len(column), -1)
+    if column.values.dtype.kind in "biuf":
+        numbers = column.numbers()
+    else:
+        distinct, codes = column.factorize()
+        words = [at for at, value in enumerate(given.special) if isinstance(value, str)]
+        names = [given.special[at] for at in words]
+        found = [find_class(value, names) if names else None for value in distinct]
+        parsed = [as_number(value) for value in distinct]
+        for at, value in enumerate(distinct):
+            if found[at] is None and parsed[at] is None and given.scale != "categories":
+                raise InputError(
+                    f"{column.title} holds {value!r} in {column.first(codes == at)}, which is "
+                    "neither a number nor a code that the blend knows. Correct it, or leave it "
+                    "empty."
+                )
+        numbers = np.array([*parsed, None], dtype=float)[codes]
+        special = np.array([*(-1 if at is None else words[at] for at in found), -1])[codes]
+    for place, value in enumerate(given.special):
+        if not isinstance(value, str):
+            special[column.missing if value is None else numbers == value] = place
+    return numbers, special
+
+
+def _check_curve(curve: Curve, given: Input) -> None:
+    if len(curve.knots) != len(curve.values) or len(curve.special) != len(given.special):
+        raise ValueError("a curve has too many or too few values")
+    if bool(curve.knots) == (given.scale == "categories"):
+        raise ValueError("a curve's knots do not suit its input")
+    if given.scale == "logit" and not all(0 < knot < 1 for knot in curve.knots):
+        raise ValueError("a knot is not a probability")
+    if any(a >= b for a, b in pairwise(on_scale(np.array(curve.knots), given.scale))):
+        raise ValueError("a curve's knots do not rise")

@@ -1,0 +1,97 @@
+"""A blend for three or more classes: a softmax that is linear in the log probabilities."""
+
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from scoregain.arrays import Floats
+from scoregain.deploy.curves import Bounded, Place
+from scoregain.values.classes import Label
+from scoregain.values.column import Column
+from scoregain.values.probabilities import probability_matrix
+
+
+class Model(Struct, frozen=True, forbid_unknown_fields=True):
+    columns: list[str]
+    """One for each class."""
+    floor: Annotated[float, Meta(gt=0, lt=1)]
+    """Smaller probabilities count as this one."""
+
+
+class Term(Struct, frozen=True, forbid_unknown_fields=True):
+    """What one model's centred log probabilities add to the logits."""
+
+    model: Place
+    own: list[Bounded]
+    """The weight of each class's own column."""
+    across: list[list[Bounded]] | None = None
+    """For each class, further weights of all the columns."""
+
+
+class Layer(Struct, frozen=True, forbid_unknown_fields=True):
+    intercepts: list[Bounded]
+    terms: list[Term]
+
+    def logits(self, logs: list[Floats]) -> Floats:
+        logits = np.tile(self.intercepts, (len(logs[0]), 1))
+        for term in self.terms:
+            logits += logs[term.model] * term.own
+            if term.across is not None:
+                logits += logs[term.model] @ np.array(term.across).T
+        return logits
+
+
+class SoftmaxBlend(
+    Struct, frozen=True, forbid_unknown_fields=True, tag="softmax", tag_field="form"
+):
+    classes: Annotated[tuple[Label, ...], Meta(min_length=3)]
+    models: Annotated[list[Model], Meta(min_length=1)]
+    formulas: Annotated[list[Layer], Meta(min_length=1)]
+    """A row takes the first formula whose models it has. The last is the base rate."""
+
+    def __post_init__(self) -> None:
+        size = len(self.classes)
+        if len(set(self.classes)) < size or len(set(self.columns)) < len(self.columns):
+            raise ValueError("a class or a column is listed twice")
+        if self.formulas[-1].terms:
+            raise ValueError("the last formula is not a constant")
+        terms = [term for formula in self.formulas for term in formula.terms]
+        if any(term.model >= len(self.models) for term in terms):
+            raise ValueError("a term is for a model that is not listed")
+        matrices = [term.across for term in terms if term.across is not None]
+        lengths = {
+            *(len(model.columns) for model in self.models),
+            *(len(formula.intercepts) for formula in self.formulas),
+            *(len(term.own) for term in terms),
+            *map(len, matrices),
+            *(len(row) for matrix in matrices for row in matrix),
+        }
+        if lengths != {size}:
+            raise ValueError("a list does not have one value for each class")
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for model in self.models for name in model.columns]
+
+    def predict(self, columns: list[Column]) -> Floats:
+        size = len(self.classes)
+        logs = [
+            centred_logs(probability_matrix(columns[at * size : (at + 1) * size]), model.floor)
+            for at, model in enumerate(self.models)
+        ]
+        logits = np.full(logs[0].shape, np.nan)
+        for formula in self.formulas:
+            rows = np.isnan(logits[:, 0])
+            logits[rows] = formula.logits([log[rows] for log in logs])
+        return np.exp(log_softmax(logits))
+
+
+def centred_logs(probabilities: Floats, floor: float) -> Floats:
+    logs = np.log(np.maximum(probabilities, floor))
+    return np.asarray(logs - logs.mean(axis=1, keepdims=True))
+
+
+def log_softmax(logits: Floats) -> Floats:
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))

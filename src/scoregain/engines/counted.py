@@ -1,0 +1,87 @@
+"""What every engine delivers: the count table, and answers to what only the rows can tell."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from scoregain.arrays import Bools, Floats, Ints
+from scoregain.inputs.scores import Score
+from scoregain.stats.axis import Axis
+from scoregain.stats.table import CountTable, Sample
+
+SMALLEST_CHANCE = float(np.finfo(float).eps)
+"""Where scikit-learn's log loss clips, so that the two agree."""
+MOST_RANKED_ROWS = 500_000
+"""Up to here every row is sorted. Beyond, the cells come from a sample."""
+SAMPLE_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What a score's cells stand for; the fields are those of `Score`."""
+
+    title: str
+    name: str
+    axis: Axis
+    probability: bool
+    levels: tuple[object, ...]
+    categories: int
+    grades: tuple[object, ...]
+
+    @classmethod
+    def of(cls, score: Score, axis: Axis) -> "Scale":
+        facts = score.probability, score.levels, score.categories, score.grades
+        return cls(score.title, score.name, axis, *facts)
+
+    def absent(self, cells: Ints) -> Bools:
+        return cells >= self.axis.ordered + self.categories
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """Rows, or else entries, with their rank on each score."""
+
+    sample: Sample
+    event: Bools
+    rank: list[Ints]
+    entry: Ints
+    exact: list[float | None]
+    """Where the ranks are only cells: each score's exact AUC, if the engine can give it."""
+    by_cell: bool
+
+    @classmethod
+    def of_cells(cls, table: CountTable, chosen: Bools, exact: list[float | None]) -> "Ranks":
+        part = table.where(chosen)
+        return cls(part.sample, part.event, list(part.cells.T), np.flatnonzero(chosen), exact, True)
+
+
+class RowSource(Protocol):
+    def equivalent(self) -> bool:
+        """Whether the first two scores are monotone copies of each other."""
+
+    def ranks(self, chosen: Bools) -> Ranks:
+        """The chosen entries are those with both scores, from some fold on."""
+
+    def raw_losses(self, score: int, *, reverse: bool) -> Floats:
+        """Each entry's mean log loss, taking the score for a probability as it stands."""
+
+    def certain_misses(self, score: int, *, reverse: bool) -> int: ...
+
+    def copied_rows(self, logit: Floats) -> int:
+        """How many rows seem to repeat another, given each entry's forecast."""
+
+
+@dataclass(frozen=True)
+class Counted:
+    table: CountTable
+    scales: list[Scale]
+    rows: RowSource
+
+    @property
+    def axes(self) -> list[Axis]:
+        return [scale.axis for scale in self.scales]
+
+    def absent(self, score: int) -> Bools:
+        """The entries that have no score."""
+        return self.scales[score].absent(self.table.cells[:, score])
