@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from scoregain.analyses.decompose import decompose
     from scoregain.analyses.information import information
     from scoregain.analyses.portability import portability
+    from scoregain.analyses.select import select
     from scoregain.analyses.swap_sets import swap_sets
     from scoregain.deploy.blend import Blend
     from scoregain.results.comparison import Comparison
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from scoregain.results.estimate import Estimate
     from scoregain.results.note import Note
     from scoregain.results.portability import Portability
+    from scoregain.results.selection import Selection
     from scoregain.results.swap_sets import SwapSets
 
 # Loaded on first use, so that `scoregain --help` and saved models start quickly.
@@ -28,11 +30,13 @@ _HOMES = {
     "Estimate": "results.estimate",
     "Note": "results.note",
     "Portability": "results.portability",
+    "Selection": "results.selection",
     "SwapSets": "results.swap_sets",
     "compare": "analyses.compare",
     "decompose": "analyses.decompose",
     "information": "analyses.information",
     "portability": "analyses.portability",
+    "select": "analyses.select",
     "swap_sets": "analyses.swap_sets",
 }
 
@@ -44,12 +48,14 @@ __all__ = [
     "InputError",
     "Note",
     "Portability",
+    "Selection",
     "SwapSets",
     "__version__",
     "compare",
     "decompose",
     "information",
     "portability",
+    "select",
     "swap_sets",
 ]
 

@@ -32,6 +32,7 @@ from scoregain.stats.table import CountTable
 from scoregain.stats.threads import one_blas_thread
 from scoregain.stats.timeline import Timeline
 from scoregain.values.classes import Label
+from scoregain.values.column import listing
 
 MOST_CLASSES = 300
 
@@ -50,11 +51,7 @@ class ClassProblem:
     def arrange(
         cls, loaded: Loaded, read: ClassForecasts, plan: Plan, gap: Any = None
     ) -> "ClassProblem":
-        if len(read.classes) > MOST_CLASSES:
-            raise InputError(
-                f"There are {len(read.classes):,} classes, and at most {MOST_CLASSES} can be "
-                "blended. Merge the rarest into one."
-            )
+        check_class_count(read.classes)
         layers = Layers.read(loaded, gap)
         rows = arrange_rows(loaded, plan, read.codes, layers.period)
         if "folds" in loaded.columns or plan.splitter is not None:
@@ -145,3 +142,16 @@ class ClassProblem:
 
 
 Problem = BinaryProblem | ClassProblem
+
+
+def check_class_count(classes: Sequence[Label]) -> None:
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"There are {len(classes):,} classes, and at most {MOST_CLASSES} can be blended. Merge "
+            "the rarest into one."
+        )
+    if len(classes) < 3:
+        raise InputError(
+            f"The label has the two classes {listing(classes)}, but a score has more columns than "
+            "that. Give one column, or one for each class."
+        )

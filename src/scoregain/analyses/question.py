@@ -11,8 +11,9 @@ from scoregain.analyses.selective_labels import selection_notes
 from scoregain.arrays import Bools
 from scoregain.errors import InputError
 from scoregain.files.columns import Loaded, Origin, Requests, load_columns
-from scoregain.inputs.binary_scores import read_binary_scores
+from scoregain.inputs.binary_scores import event_columns
 from scoregain.inputs.probabilities import read_probabilities
+from scoregain.inputs.scores import read_codes, read_score
 from scoregain.inputs.settings import is_whole
 from scoregain.inputs.strata import OLD_LABEL, SEGMENT
 from scoregain.values.column import Role
@@ -68,7 +69,6 @@ class Question:
         if max(map(len, models)) > 2:
             read = read_probabilities(label, models, self.classes, self.positive)
             return ClassProblem.arrange(loaded, read, self.plan, self.gap)
-        binary, scores = read_binary_scores(
-            label, models, self.positive, self.classes, self.no_score
-        )
+        binary, columns = event_columns(label, models, self.positive, self.classes)
+        scores = [read_score(column, read_codes(self.no_score)) for column in columns]
         return BinaryProblem.arrange(loaded, binary, scores, self.plan, self.gap)

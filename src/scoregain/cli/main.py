@@ -9,6 +9,7 @@ import click
 from scoregain.cli.compare import compare
 from scoregain.cli.demo import demo
 from scoregain.cli.output import in_flags
+from scoregain.cli.select import select
 from scoregain.cli.swap import swap
 from scoregain.errors import InputError
 from scoregain.results.layout import printable
@@ -41,4 +42,5 @@ def main() -> None:
 
 main.add_command(compare)
 main.add_command(demo)
+main.add_command(select)
 main.add_command(swap)

@@ -29,7 +29,7 @@ def in_flags(message: str, command: click.Command) -> str:
         p.name: p.opts[0] if isinstance(p, click.Option) else p.make_metavar(_context()).strip("[]")
         for p in command.params
     }
-    return re.sub(r"`(\w+)`", lambda match: flags.get(match[1], match[0]), message)
+    return re.sub(r"`(\w+)(?:\[\d+\])?`", lambda match: flags.get(match[1], match[0]), message)
 
 
 def show(result: Result, *, as_json: bool) -> None:

@@ -6,14 +6,14 @@ from typing import Any
 
 from scoregain.inputs.labels import BinaryLabel, read_binary
 from scoregain.inputs.probabilities import read_probabilities
-from scoregain.inputs.scores import Score, read_codes, read_score
 from scoregain.values.column import Column
 
 
-def read_binary_scores(
-    label: Column, models: Sequence[Sequence[Column]], positive: Any, classes: Any, no_score: Any
-) -> tuple[BinaryLabel, list[Score]]:
-    binary, codes, scores = read_binary(label, positive), read_codes(no_score), []
+def event_columns(
+    label: Column, models: Sequence[Sequence[Column]], positive: Any, classes: Any
+) -> tuple[BinaryLabel, list[Column]]:
+    """The label, and for each model its one column or that of the event."""
+    binary, chosen = read_binary(label, positive), []
     for columns in models:
         column = columns[0]
         if len(columns) > 1:
@@ -23,5 +23,5 @@ def read_binary_scores(
             name = model.inputs[event] if model.inputs else None
             column = replace(column, name=name, values=chance, missing=chance != chance)
             binary = replace(binary, notes=(*binary.notes, *read.notes))
-        scores.append(read_score(column, codes))
-    return binary, scores
+        chosen.append(column)
+    return binary, chosen

@@ -10,6 +10,7 @@ from scoregain.deploy.softmax import Layer
 from scoregain.stats.crossfit import Forecast
 from scoregain.stats.multinomial import Multinomial
 from scoregain.stats.penalised import Fit, fit_fixed, fit_smooth
+from scoregain.stats.stacking import Stacker
 from scoregain.stats.table import CountTable, Sample
 from scoregain.stats.timeline import Timeline, splits_of
 
@@ -99,12 +100,5 @@ def effective_class_rows(sample: Sample, logs: Sequence[Floats], label: Ints) ->
     """As for two classes: from the sandwich variance of a pilot fit's slopes."""
     if sample.plain:
         return float(sample.units)
-    filled, level = [np.nan_to_num(log) for log in logs], np.zeros(len(label), dtype=np.intp)
-    pilot = Multinomial(filled, label, filled[0].shape[1], sample.weight * sample.units, level)
-    chance = np.exp(fit_smooth(pilot).logit)
-    residual, leverage = np.eye(chance.shape[1])[label] - chance, chance * (1 - chance)
-    leverage = leverage * sample.weight[:, None] + 1e-300
-    scores = [
-        (residual * (log - np.average(log, axis=0, weights=leverage))).sum(axis=1) for log in filled
-    ]
-    return sample.effective_rows([score for score in scores if score.any()] or [residual[:, 0]])
+    stacker = Stacker(label, logs[0].shape[1], sample.weight * sample.units)
+    return sample.effective_rows(stacker.slope_scores([np.nan_to_num(log).T for log in logs]))

@@ -1,0 +1,44 @@
+"""scoregain select"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import scoregain
+from scoregain.cli import options
+from scoregain.cli.output import check_outputs, show
+
+
+@click.command(short_help="Which of many scores are worth running?")
+@options.labelled_file
+@click.option(
+    "--scores",
+    metavar="COLUMNS",
+    multiple=True,
+    required=True,
+    help="The candidates: a list A,B,C or a pattern 'model_*'. Repeat it for several files.",
+)
+@options.column("--incumbent", help="The score in production.")
+@options.positive
+@options.classes
+@options.no_score
+@options.min_gain
+@options.sampling
+@options.reading
+@options.output("--save", help="Save the blend of the chosen scores.")
+@options.as_json
+def select(as_json: bool, save: Path | None, **keywords: Any) -> None:
+    """Find the smallest set of scores worth running, and what it gains on held-out rows.
+
+    With three or more classes, each candidate is a column of probabilities for each class.
+
+    \b
+    scoregain select oof.csv --label bad --scores 'model_*' --incumbent model_v1
+    scoregain select --label a.csv:y --scores 'a.csv:p_*' --scores 'b.csv:p_*'
+    """
+    check_outputs(keywords, save)
+    result = scoregain.select(**keywords)
+    if save:
+        result.blend.save(save)
+    show(result, as_json=as_json)
