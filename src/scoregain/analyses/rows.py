@@ -13,7 +13,7 @@ from scoregain.files.columns import Loaded, Requests
 from scoregain.inputs import sampling
 from scoregain.inputs.settings import check_confidence, check_seed, is_whole
 from scoregain.results.note import Note
-from scoregain.stats.folds import stratified_folds
+from scoregain.stats.folds import seeded_folds
 from scoregain.stats.table import Sample
 from scoregain.values.column import Role, count
 
@@ -117,7 +117,7 @@ def arrange_rows(loaded: Loaded, plan: Plan, label: Ints, period: Ints | None = 
         fold = period
     elif is_whole(plan.folds):
         sampling.check_fold_count(plan.folds, *units)
-        fold = stratified_folds(label, group, int(plan.folds), plan.seed)
+        fold = seeded_folds(label, group, int(plan.folds), plan.seed)
     else:
         if plan.splitter is not None:
             fold = sampling.split_folds(plan.splitter, label, group)

@@ -1,19 +1,34 @@
 """The count table from rows in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.special import expit
 
 from scoregain.arrays import Bools, Floats, Ints
-from scoregain.engines.counted import SMALLEST_CHANCE, Counted, Ranks, Scale
+from scoregain.engines.counted import MOST_RANKED_ROWS, SMALLEST_CHANCE, Counted, Ranks, Scale
+from scoregain.engines.lookup import Lookup
 from scoregain.inputs.scores import Score
-from scoregain.stats.axis import Axis, Coordinate, cells_needed, cut_axis, find_coordinate
+from scoregain.stats.axis import (
+    Axis,
+    Coordinate,
+    cells_needed,
+    cut_axis,
+    find_coordinate,
+    sketch,
+    sketch_rows,
+)
 from scoregain.stats.duplicates import copied_rows
 from scoregain.stats.table import CountTable, Sample, distinct_rows, sum_by
+
+CORRELATED_ROWS = 10_000
+THREADED_ROWS = 100_000
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -31,33 +46,52 @@ class ArrayRows:
         return Sample.of_rows(self.weight, self.group)
 
     def equivalent(self) -> bool:
-        return are_equivalent(*self.scores[:2])
-
-    def ranks(self, chosen: Bools) -> Ranks:
-        kept = chosen[self.entry]
-        rows = slice(None) if chosen.all() else kept
-        rank = [score.ranked[1][rows] for score in self.scores]
-        exact: list[float | None] = [None] * len(rank)
-        return Ranks(
-            self.sample.where(kept), self.event[rows], rank, self.entry[rows], exact, False
+        some = _some_rows(len(self.event), 500)
+        return are_equivalent(*(score.take(some) for score in self.scores)) and are_equivalent(
+            *self.scores
         )
 
+    def ranks(self, chosen: Bools) -> Ranks:
+        kept = None if chosen.all() else chosen[self.entry]
+        if len(self.event) > MOST_RANKED_ROWS and _even(self.weight):
+            exact = _side_by_side(partial(_exact_auc, event=self.event, rows=kept), self.scores)
+            return Ranks.of_cells(self.table, chosen, exact)
+        rows = slice(None) if kept is None else kept
+        sample = self.sample if kept is None else self.sample.where(kept)
+        rank = [score.ranked[1][rows] for score in self.scores]
+        return Ranks(sample, self.event[rows], rank, self.entry[rows], [None] * len(rank), False)
+
     def raw_losses(self, score: int, *, reverse: bool) -> Floats:
-        chance = self._chance(score, reverse)
+        chance, sample = self._chance(score, reverse), self.table.sample
         logs = np.log(np.clip(chance, SMALLEST_CHANCE, 1 - SMALLEST_CHANCE, out=chance), out=chance)
-        logs *= self.weight
-        return sum_by(self.entry, logs) / (self.table.sample.weight * -float(self.weight.sum()))
+        if _even(self.weight):
+            return sum_by(self.entry, logs) / -sample.rows
+        return sum_by(self.entry, logs * self.weight) / (sample.weight * -float(self.weight.sum()))
 
     def certain_misses(self, score: int, *, reverse: bool) -> int:
         return int(np.count_nonzero(self._chance(score, reverse) <= 0))
 
     def copied_rows(self, logit: Floats) -> int:
-        ranks = [score.ranked[1] for score in self.scores]
-        return copied_rows(ranks, self.event, expit(logit)[self.entry])
+        scores = self.scores
+        rows: Ints | slice = slice(None)
+        if len(self.event) > MOST_RANKED_ROWS:
+            if any(_seldom_ties(score) for score in scores):
+                return 0
+            # Copies share their cells, so a share of the cells holds a like share of the copies.
+            step = len(self.event) // (MOST_RANKED_ROWS // 5)
+            rows = np.flatnonzero((self.table.cells.sum(axis=1) % step == 0)[self.entry])
+            if not len(rows):
+                return 0
+            scores = [score.take(rows) for score in scores]
+        ranks, event = [score.ranked[1] for score in scores], self.event[rows]
+        copies = copied_rows(ranks, event, expit(logit)[self.entry[rows]])
+        return copies * len(self.event) // len(event)
 
     def _chance(self, score: int, reverse: bool) -> Floats:
-        values = self.scores[score].values
-        return np.where(self.event != reverse, values, 1 - values)
+        """The probability that the score gave to what happened."""
+        chance: Floats = self.scores[score].values - (self.event == reverse)
+        np.multiply(chance, 2 * (self.event != reverse).view(np.int8) - 1, out=chance)
+        return chance
 
 
 def count_rows(
@@ -70,8 +104,8 @@ def count_rows(
     axes: Sequence[Axis] | None = None,
 ) -> Counted:
     axes = axes or find_axes(scores, weight, group)
-    cells = [cells_of(score, axis) for score, axis in zip(scores, axes, strict=True)]
-    columns = [fold, event.astype(np.intp), *cells, *strata.values()]
+    cells = _side_by_side(cells_of, scores, axes)
+    columns: list[Any] = [fold, event.view(np.int8), *cells, *strata.values()]
     keys, entry = distinct_rows(columns, len(event))
     table = CountTable(
         keys[:, 0],
@@ -86,36 +120,85 @@ def count_rows(
 
 def find_axes(scores: Sequence[Score], weight: Floats, group: Ints | None) -> list[Axis]:
     units = len(weight) if group is None else int(group.max()) + 1
-    coordinates = [coordinate_of(score, weight, units) for score in scores]
-    placed = [_placed(score, c) for score, c in zip(scores, coordinates, strict=True)]
-    closest = max((_correlation(a, b, weight) for a, b in combinations(placed, 2)), default=0.0)
+    coordinates = _side_by_side(partial(coordinate_of, weight=weight, units=units), scores)
+    some = _some_rows(len(weight), CORRELATED_ROWS)
+    placed = [c.standardised(s.values[some]) for s, c in zip(scores, coordinates, strict=True)]
+    closest = max(
+        (_correlation(*pair, weight[some]) for pair in combinations(placed, 2)), default=0
+    )
     cells = cells_needed(units, closest)
     return [cut_axis(c, cells, len(s.levels)) for s, c in zip(scores, coordinates, strict=True)]
 
 
 def coordinate_of(score: Score, weight: Floats, units: int) -> Coordinate:
-    distinct, codes = score.ranked
-    mass = sum_by(codes, weight)[: len(distinct)]
-    return find_coordinate(distinct, mass, units, probability=score.probability)
+    if len(weight) > MOST_RANKED_ROWS and _even(weight) and not score.categories:
+        sketched = sketch_rows(score.ascending)
+    else:
+        distinct, codes = score.ranked
+        sketched = sketch(distinct, sum_by(codes, weight)[: len(distinct)])
+    return find_coordinate(*sketched, units, probability=score.probability)
 
 
 def cells_of(score: Score, axis: Axis) -> Ints:
+    if len(score.values) > MOST_RANKED_ROWS:
+        values = score.values if score.level is None else np.nan_to_num(score.values)
+        proper = score.probability and values.min() >= 0 and values.max() <= 1
+        cells = Lookup.of(axis.edges, probability=bool(proper)).cells(values)
+        return (
+            cells
+            if score.level is None
+            else np.where(score.level < 0, cells, axis.ordered + score.level)
+        )
     distinct, codes = score.ranked
-    starts = np.zeros(len(distinct), dtype=np.intp)
-    starts[np.searchsorted(distinct, axis.edges)] = 1
-    return np.concatenate([np.cumsum(starts), axis.ordered + np.arange(axis.levels)])[codes]
+    sizes = np.diff(np.searchsorted(distinct, axis.edges), prepend=0, append=len(distinct))
+    ordered = np.repeat(np.arange(len(sizes)), sizes)
+    return np.concatenate([ordered, axis.ordered + np.arange(axis.levels)])[codes]
 
 
 def features_of(score: Score, weight: Floats, units: int) -> Floats:
     """What a learner sees of a score: its standardised coordinate, and a flag for each level."""
-    placed = np.nan_to_num(_placed(score, coordinate_of(score, weight, units)))
+    placed = np.nan_to_num(coordinate_of(score, weight, units).standardised(score.values))
     flags = [score.level == level for level in range(len(score.levels))]
     return np.column_stack([placed, *flags])
 
 
-def _placed(score: Score, coordinate: Coordinate) -> Floats:
-    padded = np.concatenate([coordinate.standardised(), np.full(len(score.levels), np.nan)])
-    return padded[score.ranked[1]]
+def _some_rows(rows: int, most: int) -> Ints:
+    """Spread over the table by the golden ratio, so as to follow no pattern in its order."""
+    if rows <= most:
+        return np.arange(rows)
+    return (np.arange(most) * ((5**0.5 - 1) / 2) % 1 * rows).astype(np.intp)
+
+
+def _even(weight: Floats) -> bool:
+    return bool(weight.min() == weight.max())
+
+
+def _exact_auc(score: Score, event: Bools, rows: Bools | None) -> float | None:
+    """The Mann-Whitney count, from sorts alone: finding each row's rank would take far longer."""
+    if score.categories:
+        return None
+    if rows is not None:
+        score, event = score.take(np.flatnonzero(rows)), event[rows]
+    events = np.sort(score.values[event])
+    below, ascending = np.searchsorted(score.ascending, events), score.ascending
+    tied = ascending[np.minimum(below + 1, len(ascending) - 1)] == events
+    through = below + 1
+    through[tied] = np.searchsorted(ascending, events[tied], "right")
+    doubled = below.sum(dtype=float) + through.sum(dtype=float) - len(events) ** 2
+    return float(doubled / (2 * len(events) * (len(event) - len(events))))
+
+
+def _seldom_ties(score: Score) -> bool:
+    ascending = score.ascending
+    return int(np.count_nonzero(ascending[1:] != ascending[:-1])) > 0.98 * len(score.values)
+
+
+def _side_by_side(work: Callable[..., Item], scores: Sequence[Score], *more: Any) -> list[Item]:
+    """Sorts and large array operations release the interpreter, so each score gets a thread."""
+    if len(scores[0].values) < THREADED_ROWS:
+        return list(map(work, scores, *more))
+    with ThreadPoolExecutor(2) as threads:
+        return list(threads.map(work, scores, *more))
 
 
 def _correlation(first: Floats, second: Floats, weight: Floats) -> float:

@@ -13,8 +13,7 @@ from scoregain.stats.table import CountTable, Sample
 SMALLEST_CHANCE = float(np.finfo(float).eps)
 """Where scikit-learn's log loss clips, so that the two agree."""
 MOST_RANKED_ROWS = 500_000
-"""Up to here every row is sorted. Beyond, the cells come from a sample."""
-SAMPLE_ROWS = 100_000
+"""Up to here each row is ranked. Beyond, the error of an AUC comes from the cells."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -37,6 +37,8 @@ class Score:
     """How many of the levels are categories, not ways to have no score."""
     grades: tuple[Any, ...] = ()
     """For a score of ordered categories: the category that each value 0, 1, ... stands for."""
+    _ranked: list[tuple[Floats, Ints]] = field(default_factory=list, init=False, repr=False)
+    _ascending: list[Floats] = field(default_factory=list, init=False, repr=False)
 
     @cached_property
     def absent(self) -> Bools:
@@ -51,16 +53,26 @@ class Score:
         low, high = np.nanmin(self.values), np.nanmax(self.values)
         return bool(low >= -PROBABILITY_SLACK and high <= 1 + PROBABILITY_SLACK)
 
-    @cached_property
+    # Before Python 3.12, cached_property holds one lock for all scores, and threads would queue.
+    @property
     def ranked(self) -> tuple[Floats, Ints]:
         """The sorted distinct values, and each row's place among them; levels come after."""
-        if self.level is None:
-            return np.unique(self.values, return_inverse=True)
-        ordered = self.level < 0
-        distinct, place = np.unique(self.values[ordered], return_inverse=True)
-        codes = self.level + len(distinct)
-        codes[ordered] = place
-        return distinct, codes
+        if not self._ranked:
+            distinct, codes = np.unique(self._ordered(), return_inverse=True)
+            if self.level is not None:
+                place, codes = codes, self.level + len(distinct)
+                codes[self.level < 0] = place
+            self._ranked.append((distinct, codes))
+        return self._ranked[0]
+
+    @property
+    def ascending(self) -> Floats:
+        if not self._ascending:
+            self._ascending.append(np.sort(self._ordered()))
+        return self._ascending[0]
+
+    def _ordered(self) -> Floats:
+        return self.values if self.level is None else self.values[self.level < 0]
 
     def take(self, rows: Ints) -> "Score":
         level = None if self.level is None else self.level[rows]

@@ -38,12 +38,12 @@ class AucInference:
 
     def auc(self, rank: Ints) -> Auc:
         """The chance that an event outranks a non-event, ties counting half."""
-        key = 2 * rank + self.side
-        share = sum_by(key, self.sample.weight, 2 * int(rank.max()) + 2).reshape(-1, 2) / self.mass
-        below = np.cumsum(share, axis=0) - share / 2
-        value = float(np.clip(share[:, 1] @ below[:, 0], 0, 1))
-        placement = np.column_stack([1 - below[:, 1], below[:, 0]])
-        return Auc(value, ((placement - value) * self.scale).ravel()[key])
+        key, size = self.side * (int(rank.max()) + 1) + rank, int(rank.max()) + 1
+        share = sum_by(key, self.sample.weight, 2 * size).reshape(2, size) / self.mass[:, None]
+        below = np.cumsum(share, axis=1) - share / 2
+        value = float(np.clip(share[1] @ below[0], 0, 1))
+        placement = np.array([1 - value - below[1], below[0] - value]) * self.scale[:, None]
+        return Auc(value, placement.ravel()[key])
 
     def tied_pairs(self, rank: Ints) -> float:
         """The chance that an event and a non-event have the same rank."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit, ndtri
+from scipy.special import expit, logit, ndtri
 
 from scoregain.arrays import Bools, Floats, Ints
 
@@ -13,6 +13,12 @@ MOST_SPIKES = 8
 FEWEST_CELLS, MOST_CELLS = 128, 1024
 ENOUGH_UNITS = 4_000_000
 """Here the cells hide under 0.1% of a gain, which no decision turns on."""
+SKETCH_STEP = 0.005
+"""On the logit of the rank: about a third of the finest cell."""
+_PROBES = expit(
+    np.concatenate([np.arange(-18, -4, 4 * SKETCH_STEP), np.arange(-4, 0, SKETCH_STEP)])
+)
+_PROBES = np.concatenate([_PROBES, [0.5], 1 - _PROBES[::-1]])
 
 
 @dataclass(frozen=True)
@@ -25,11 +31,12 @@ class Coordinate:
     spike: Bools
     """Values so common that they may mean something of their own, such as an exact 0."""
 
-    def standardised(self) -> Floats:
+    def standardised(self, values: Floats) -> Floats:
+        """The position of any values, in standard deviations from the mean; NaN stays NaN."""
         if len(self.values) < 2:
-            return np.zeros(len(self.values))
+            return values * 0
         centred = self.position - self.mass @ self.position
-        return np.asarray(centred / np.sqrt(self.mass @ centred**2))
+        return np.interp(values / 2, self.values / 2, centred / np.sqrt(self.mass @ centred**2))
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,24 @@ class Axis:
     @property
     def size(self) -> int:
         return self.ordered + self.levels
+
+
+def sketch(values: Floats, mass: Floats) -> tuple[Floats, Floats]:
+    """Merge runs of sorted values that are far finer than any cell. A common value stays alone."""
+    if len(values) <= 2 * len(_PROBES):
+        return values, mass
+    reached = np.cumsum(mass)
+    probed = np.searchsorted(reached, _PROBES * reached[-1])
+    starts = np.unique(np.concatenate([[0, len(values) - 1], probed, probed + 1]))
+    starts = starts[starts < len(values)]
+    return values[starts], np.add.reduceat(mass, starts)
+
+
+def sketch_rows(ascending: Floats) -> tuple[Floats, Floats]:
+    """The same from the sorted values of rows of equal weight, without reading them all."""
+    probed = ascending[np.append((_PROBES * len(ascending)).astype(np.intp), [0, -1])]
+    starts = np.unique([np.searchsorted(ascending, probed, side) for side in ("left", "right")])
+    return ascending[starts[:-1]], np.diff(starts).astype(float)
 
 
 def find_coordinate(values: Floats, mass: Floats, units: int, *, probability: bool) -> Coordinate:

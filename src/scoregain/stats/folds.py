@@ -4,6 +4,15 @@ import numpy as np
 
 from scoregain.arrays import Ints
 
+PLENTY = 10_000
+
+
+def seeded_folds(label: Ints, group: Ints | None, folds: int, seed: int) -> Ints:
+    """Where every class has plenty of rows, chance balances the folds, and far sooner."""
+    if group is None and np.bincount(label).min() >= PLENTY:
+        return np.random.default_rng(seed).integers(folds, size=len(label), dtype=np.intp)
+    return stratified_folds(label, group, folds, seed)
+
 
 def stratified_folds(label: Ints, group: Ints | None, folds: int, seed: int) -> Ints:
     """Deal the shuffled units of each class round the folds; a group goes by its rarest class."""

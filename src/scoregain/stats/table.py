@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations_with_replacement
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scoregain.arrays import Bools, Floats, Ints
 
@@ -94,15 +95,15 @@ class Sample:
     @classmethod
     def of_rows(cls, weight: Floats, group: Ints | None, entry: Ints | None = None) -> "Sample":
         """Sum the rows into their entries; without `entry`, each row is one."""
+        if entry is not None and group is None and weight.min() == weight.max():
+            rows = np.bincount(entry)
+            return cls(rows, rows / len(entry), rows / len(entry) ** 2)
         weight = weight / weight.sum()
         if entry is None:
             members = None if group is None else RowMembers(np.arange(len(weight)), group, weight)
             return cls(np.ones(len(weight), dtype=np.intp), weight, weight**2, members)
         members = None if group is None else RowMembers(entry, group, weight)
-        rows = np.bincount(entry)
-        if weight.min() == weight.max():
-            return cls(rows, rows * weight[0], rows * weight[0] ** 2, members)
-        return cls(rows, sum_by(entry, weight), sum_by(entry, weight**2), members)
+        return cls(np.bincount(entry), sum_by(entry, weight), sum_by(entry, weight**2), members)
 
 
 @dataclass(frozen=True)
@@ -187,20 +188,23 @@ def number_distinct(keys: Ints, size: int) -> tuple[Ints, Ints]:
         return np.unique(keys, return_inverse=True)
     seen = np.zeros(size, dtype=bool)
     seen[keys] = True
-    return np.flatnonzero(seen), (np.cumsum(seen) - 1)[keys]
+    distinct, place = np.flatnonzero(seen), np.empty(size, dtype=np.intp)
+    place[distinct] = np.arange(len(distinct))
+    return distinct, place[keys]
 
 
-def distinct_rows(columns: list[Ints], rows: int) -> tuple[Ints, Ints]:
+def distinct_rows(columns: Sequence[NDArray[np.integer[Any]]], rows: int) -> tuple[Ints, Ints]:
     """The distinct rows of columns of small whole numbers, and each row's place among them."""
-    key, size = np.zeros(rows, dtype=np.intp), 1
-    for column in columns:
-        radix = int(column.max()) + 1
-        if size * radix >= 2**62:
-            distinct, key = number_distinct(key, size)
-            size = len(distinct)
-        key, size = key * radix + column, size * radix
+    key, size, radices = np.zeros(rows, dtype=np.intp), 1, []
+    for at, column in enumerate(columns):
+        radices.append(int(column.max()) + 1)
+        size *= radices[-1]
+        if size >= 2**62:
+            head, place = distinct_rows(columns[:at], rows)
+            tail, place = distinct_rows([place, *columns[at:]], rows)
+            return np.hstack([head[tail[:, 0]], tail[:, 1:]]), place
+        key *= radices[-1]
+        key += column
     distinct, place = number_distinct(key, size)
-    example = np.empty(len(distinct), dtype=np.intp)
-    example[place] = np.arange(rows)
-    table = np.array([column[example] for column in columns], dtype=np.intp)
+    table = np.array(np.unravel_index(distinct, radices) if columns else [], dtype=np.intp)
     return table.reshape(len(columns), len(distinct)).T, place
