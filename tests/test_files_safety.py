@@ -32,15 +32,17 @@ def column(name, data=None):
     return load_columns({"p": (name, Role.NUMBER)}, Origin(data)).one("p").values.tolist()
 
 
-@pytest.mark.parametrize(("name", "most_bytes"), [("t.csv", 4e6), ("t.parquet", 20e6)])
-def test_a_continuous_label_is_refused_in_little_memory(monkeypatch, name, most_bytes):
+@pytest.mark.parametrize(
+    ("name", "cause"), [("t.csv", "over 10,000 different"), ("t.parquet", "100,000 different")]
+)
+def test_a_continuous_label_is_refused_in_little_memory(monkeypatch, name, cause):
     monkeypatch.setattr(text, "SAMPLED_BYTES", 100_000)
     write_table(name, dict(zip("yab", np.random.default_rng(0).random((3, 100_000)), strict=True)))
     tracemalloc.start()
     try:
-        with pytest.raises(InputError, match="looks like a measurement or an id"):
+        with pytest.raises(InputError, match=f"{cause} .* looks like a measurement or an id"):
             compare("y", "a", "b", data=name)
-        assert tracemalloc.get_traced_memory()[1] < most_bytes
+        assert tracemalloc.get_traced_memory()[1] < 200 * 100_000
     finally:
         tracemalloc.stop()
 

@@ -50,6 +50,7 @@ class Workspace:
         return self.database.execute(query).fetchall()[0]
 
     def close(self) -> None:
+        self.database.interrupt()  # or closing waits for a query that Ctrl-C left running
         self.database.close()
         del self.scratch
 
@@ -61,9 +62,8 @@ def open_workspace() -> Iterator[Workspace]:
         try:
             yield workspace
         except RuntimeError as error:
-            if isinstance(error.__cause__, KeyboardInterrupt):
-                workspace.database.interrupt()
-                raise error.__cause__ from None
+            if str(error) == "Query interrupted":
+                raise KeyboardInterrupt from None
             raise
 
 
