@@ -5,6 +5,7 @@ from typing import Any
 from scoregain.analyses.comparing import Options, compare_problem
 from scoregain.analyses.fitting import check_learner
 from scoregain.analyses.question import Question
+from scoregain.analyses.recording import recorded
 from scoregain.analyses.rows import Plan
 from scoregain.files.columns import Origin
 from scoregain.inputs.settings import check_min_gain
@@ -12,6 +13,7 @@ from scoregain.progress import working
 from scoregain.results.comparison import Comparison
 
 
+@recorded
 def compare(
     y: Any,
     old: Any,

@@ -5,10 +5,12 @@ from typing import Any
 
 from scoregain.analyses.beyond_label import assess_portability
 from scoregain.analyses.binary import BinaryFindings
+from scoregain.analyses.charting import chart_data
 from scoregain.analyses.class_problem import ClassProblem, Problem
 from scoregain.analyses.fitting import NEW, OLD, is_spline
 from scoregain.analyses.multiclass import ClassFindings
 from scoregain.analyses.parts import decompose_problem
+from scoregain.analyses.recording import problem_record
 from scoregain.analyses.robustness import check_robustness, flip_notes
 from scoregain.analyses.ruling import gains_of, models_for, rule
 from scoregain.analyses.slices import Slicer
@@ -89,6 +91,8 @@ def compare_problem(problem: Problem, options: Options, used: Bools | None) -> C
         old_calibrator=old_calibrator,
         new_calibrator=new_calibrator,
         notes=(*warnings, *problem.notes, *found.notes(gains), *ruling.notes, *added),
+        _record=problem_record(problem),
+        _charts=chart_data(problem, ranking.directions),
         _held_out=held_out and replace(held_out, used=used),
     )
 

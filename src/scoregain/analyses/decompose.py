@@ -6,12 +6,14 @@ from typing import Any
 from scoregain.analyses.doubts import sample_notes
 from scoregain.analyses.parts import decompose_problem
 from scoregain.analyses.question import Question
+from scoregain.analyses.recording import problem_record, recorded
 from scoregain.analyses.rows import Plan
 from scoregain.files.columns import Origin
 from scoregain.progress import working
 from scoregain.results.decomposition import Decomposition
 
 
+@recorded
 def decompose(
     y: Any,
     old: Any,
@@ -38,4 +40,5 @@ def decompose(
     with working("Decomposing"):
         problem, _ = Question(y, old, new, plan, origin, positive, classes, no_score).pose()
         result = decompose_problem(problem)
-    return replace(result, notes=(*problem.notes, *sample_notes(problem.table), *result.notes))
+    notes = (*problem.notes, *sample_notes(problem.table), *result.notes)
+    return replace(result, notes=notes, _record=problem_record(problem))

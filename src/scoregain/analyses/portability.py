@@ -6,6 +6,7 @@ from typing import Any
 from scoregain.analyses.beyond_label import assess_portability
 from scoregain.analyses.doubts import sample_notes
 from scoregain.analyses.question import Question
+from scoregain.analyses.recording import problem_record, recorded
 from scoregain.analyses.rows import Plan
 from scoregain.errors import InputError
 from scoregain.files.columns import Origin
@@ -13,6 +14,7 @@ from scoregain.progress import working
 from scoregain.results.portability import Portability
 
 
+@recorded
 def portability(
     y: Any,
     old: Any,
@@ -44,4 +46,5 @@ def portability(
     with working("Assessing portability"):
         problem, _ = question.pose()
         result = assess_portability(problem)
-    return replace(result, notes=(*problem.notes, *sample_notes(problem.table), *result.notes))
+    notes = (*problem.notes, *sample_notes(problem.table), *result.notes)
+    return replace(result, notes=notes, _record=problem_record(problem))

@@ -11,6 +11,7 @@ from scoregain.analyses.class_pool import ClassPool
 from scoregain.analyses.class_problem import check_class_count
 from scoregain.analyses.multiclass import LINEAR_FAMILY
 from scoregain.analyses.pools import CurvePool, Pool
+from scoregain.analyses.recording import recorded, rows_record
 from scoregain.analyses.rows import Plan, arrange_rows, check_folds_mixed, split_usable
 from scoregain.analyses.selecting import Contest, run_contest
 from scoregain.errors import InputError
@@ -29,6 +30,7 @@ from scoregain.values.column import Role, count, listing
 from scoregain.values.names import match_name
 
 
+@recorded
 def select(
     y: Any,
     scores: Any,
@@ -105,8 +107,9 @@ def select(
     if "folds" in loaded.columns or plan.splitter is not None:
         check_folds_mixed(codes, order, rows.fold)
     contest = Contest(pool, names, codes, order, rows, place, min_gain, confidence)
+    record = rows_record(codes, rows.weight, *(column for model in models for column in model))
     with one_blas_thread():
-        return run_contest(contest, notes, used)
+        return replace(run_contest(contest, notes, used), _record=record)
 
 
 def _arguments(scores: Any) -> dict[str, Any]:

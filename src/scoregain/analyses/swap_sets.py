@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from scoregain.analyses.cutoffs import check_decision, order_score, place_cuts
+from scoregain.analyses.recording import recorded, rows_record
 from scoregain.analyses.rows import FEWEST_ROWS, keep_usable
 from scoregain.analyses.swap_gains import Outcomes, assess_gain
 from scoregain.analyses.swap_notes import swap_notes, volume_notes
@@ -30,6 +31,7 @@ from scoregain.values.column import Column, Role, count
 ROLES = ("old", "new")
 
 
+@recorded
 def swap_sets(
     y: Any,
     old: Any,
@@ -132,6 +134,9 @@ def swap_sets(
         weighted=weights is not None,
         confidence=confidence,
         notes=(*notes, *(() if equal_volume else volume_notes(old_rate, new_rate))),
+        _record=rows_record(
+            outcomes.event.view(np.int8) + outcomes.labelled, weight, *(s.values for s in scores)
+        ),
     )
 
 

@@ -3,13 +3,17 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
 from scoregain.results.layout import Summary
+from scoregain.results.record import Record
 
 
+@dataclass(frozen=True, repr=False, eq=False)
 class Result(ABC):
+    _record: Record = field(default=Record(), compare=False, kw_only=True)
+
     @abstractmethod
     def _summary(self) -> Summary: ...
 

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from scoregain.arrays import Floats
 from scoregain.deploy.blend import Blend
 from scoregain.results.base import Result
+from scoregain.results.chart_data import ChartData
 from scoregain.results.decomposition import Decomposition
 from scoregain.results.estimate import (
     Estimate,
@@ -86,6 +87,7 @@ class Comparison(Result):
     old_calibrator: Blend | None
     new_calibrator: Blend | None
     notes: tuple[Note, ...]
+    _charts: ChartData = field(compare=False)
     _held_out: HeldOut | None = field(default=None, compare=False)
 
     def held_out_proba(self) -> Floats:

@@ -1,0 +1,17 @@
+"""How a result came about: what closes its report."""
+
+from dataclasses import dataclass
+
+from scoregain.version import __version__
+
+
+@dataclass(frozen=True)
+class Record:
+    rows: int = 0
+    """The rows that were used, whether to learn from or to assess."""
+    fingerprint: str = ""
+    binned: bool = False
+    """Whether the fingerprint is of the counts in each cell of the scores, and not of the rows."""
+    settings: tuple[tuple[str, str], ...] = ()
+    """Each argument that was not None, in words."""
+    version: str = __version__
