@@ -1,0 +1,80 @@
+"""Simulated class probabilities whose true chances are known, so that any rule has a true score."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.special import softmax
+
+from scoregain.stats.rules.line import Terrain
+from scoregain.stats.rules.metrics import F1, Accuracy, BalancedAccuracy, Matthews, QuadraticKappa
+from scoregain.stats.rules.search import ascend, as_factors
+
+from simulation import random_stream
+
+KINDS = ("plain", "rebalanced", "warped")
+TRUTH_ROWS = 100_000
+
+
+def named_metric(name: str, classes: int):
+    return {
+        "accuracy": Accuracy(),
+        "balanced_accuracy": BalancedAccuracy(),
+        "macro_f1": F1(),
+        "mcc": Matthews(),
+        "quadratic_kappa": QuadraticKappa(np.arange(classes)),
+    }[name]
+
+
+@dataclass(frozen=True)
+class Population:
+    """Ordered classes of falling share, and a model that sees their logits through noise.
+
+    plain: as an overconfident model gives them. rebalanced: as if trained with class weights.
+    warped: each class raised to a power of its own. bent: each through a wavy monotone curve.
+    """
+
+    kind: str
+    classes: int
+
+    def chances(self, rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The true chances, and the model's probabilities."""
+        k, place = self.classes, np.linspace(-1, 1, self.classes)
+        prior = softmax(-0.9 * place)
+        logits = np.log(prior) + 0.8 * place * rng.normal(size=(rows, 1))
+        logits += (0.8 if k <= 3 else 1.5) * rng.normal(size=(rows, k))
+        proba = softmax(logits + 0.35 * rng.normal(size=(rows, k)), axis=1)
+        if self.kind == "rebalanced":
+            proba = proba / prior**0.8
+        elif self.kind == "warped":
+            proba = proba ** np.resize([0.5, 1.8, 1.0], k)
+        elif self.kind == "bent":
+            proba = proba * np.exp(0.5 * np.sin(1.8 * np.log(proba) + 2 * np.arange(k)))
+        return softmax(logits, axis=1), proba / proba.sum(axis=1, keepdims=True)
+
+    def draw(self, rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        chances, proba = self.chances(rows, rng)
+        return (rng.random((rows, 1)) > chances.cumsum(axis=1)[:, :-1]).sum(axis=1), proba
+
+    def true_gain(self, metric: str, predict) -> float:
+        """Of a function from probabilities to class numbers, over plain argmax."""
+        terrain, proba, plain = _truth(self, metric)
+        return terrain.value(predict(proba)) - plain
+
+    def best_gain(self, metric: str) -> float:
+        """Of the best possible factors."""
+        return _best_gain(self, metric)
+
+
+@cache
+def _best_gain(population: Population, metric: str) -> float:
+    offsets = ascend(_truth(population, metric)[0], np.zeros(population.classes), 1e-6)
+    return population.true_gain(metric, as_factors(offsets).decide)
+
+
+@cache
+def _truth(population: Population, metric: str) -> tuple[Terrain, np.ndarray, float]:
+    chances, proba = population.chances(TRUTH_ROWS, random_stream("truth", population))
+    logs, truth = (np.ascontiguousarray(m.T) for m in (np.log(proba), chances / TRUTH_ROWS))
+    terrain = Terrain.of(named_metric(metric, population.classes), logs, truth)
+    return terrain, proba, terrain.value(proba.argmax(axis=1))

@@ -1,0 +1,143 @@
+"""From the user's `metric` or `costs` to the metric that is tuned."""
+
+import inspect
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from scoregain.arrays import Floats, Ints
+from scoregain.errors import InputError
+from scoregain.inputs.costs import read_costs
+from scoregain.inputs.probabilities import ClassForecasts
+from scoregain.inputs.settings import check_choice
+from scoregain.results.note import Note
+from scoregain.stats.rules import metrics
+from scoregain.stats.rules.assessment import argmax_of
+from scoregain.stats.rules.custom import AnyMetric, CustomMetric
+from scoregain.stats.rules.labelled import Labelled
+from scoregain.values.classes import find_class
+from scoregain.values.column import Column, as_number, listing
+
+METRICS = ("accuracy", "balanced_accuracy", "macro_f1", "f1", "mcc", "quadratic_kappa")
+
+
+@dataclass(frozen=True)
+class Objective:
+    name: str
+    metric: AnyMetric
+    notes: tuple[Note, ...] = ()
+
+    def on(self, rows: Labelled) -> "Objective":
+        """For rows other than those that tuned: a user's function is told how many there are."""
+        if isinstance(self.metric, CustomMetric):
+            return replace(self, metric=replace(self.metric, rows=len(rows)))
+        return self
+
+
+def check_metric(metric: Any, costs: Any) -> None:
+    if not callable(metric):
+        check_choice("metric", metric, METRICS, ", or give `costs`")
+    if costs is not None and metric != "accuracy":
+        raise InputError("`metric` and `costs` each say what to tune for. Give only one of them.")
+
+
+def read_objective(
+    metric: Any, costs: Any, read: ClassForecasts, rows: Labelled, label: Column, ordered: bool
+) -> Objective:
+    """`ordered`: the user gave the order of the classes."""
+    if costs is not None:
+        matrix, named = read_costs(costs, read.classes)
+        order = f"The rows and columns of `costs` are taken as {listing(read.classes, 12)}."
+        notes = () if named or ordered else (Note("class_order", f"{order} {_TO_CHANGE}"),)
+        return Objective("costs", metrics.Costs(matrix), notes)
+    if callable(metric):
+        name = getattr(getattr(metric, "func", metric), "__name__", "<lambda>")
+        return Objective("metric" if name == "<lambda>" else name, _custom(metric, read, rows))
+    if metric == "quadratic_kappa":
+        return _kappa(read, label, ordered)
+    if metric == "f1" and (read.event is None or not (rows.label == read.event).any()):
+        raise InputError(
+            f"`metric` 'f1' is that of one class. Set `positive` to one that has rows, among "
+            f"{listing(read.classes)}, or use 'macro_f1' for the mean over them."
+        )
+    built = {
+        "accuracy": metrics.Accuracy(),
+        "balanced_accuracy": metrics.BalancedAccuracy(),
+        "macro_f1": metrics.F1(),
+        "f1": metrics.F1(read.event),
+        "mcc": metrics.Matthews(),
+    }
+    return Objective(metric, built[metric])
+
+
+_TO_CHANGE = "Set `classes` for another order."
+
+
+def _kappa(read: ClassForecasts, label: Column, ordered: bool) -> Objective:
+    keys: list[Any] = list(range(len(read.classes)))
+    evident = [
+        [find_class(name, label.order or ()) for name in read.classes],
+        [as_number(name) for name in read.classes],
+    ]
+    if not ordered and (found := [order for order in evident if None not in order]):
+        keys, ordered = found[0], True
+    metric = metrics.QuadraticKappa(np.argsort(np.argsort(keys)))
+    if ordered or len(keys) == 2:
+        return Objective("quadratic_kappa", metric)
+    message = f"Kappa takes the classes to run {listing(read.classes, 12)}. {_TO_CHANGE}"
+    return Objective("quadratic_kappa", metric, (Note("class_order", message),))
+
+
+def _custom(function: Callable[..., Any], read: ClassForecasts, rows: Labelled) -> CustomMetric:
+    """Try the function out, to learn whether it may be called on one weighted row for each cell."""
+    names = np.array(read.classes, None if len(set(map(type, read.classes))) == 1 else object)
+
+    def score(true: Ints, predicted: Ints, weight: Floats | None) -> float:
+        keywords = {} if weight is None else {"sample_weight": weight}
+        try:
+            # A search passes through rules that never predict some class, which metrics warn of.
+            with warnings.catch_warnings(action="ignore"):
+                value = float(function(names[true], names[predicted], **keywords))
+        except (TypeError, ValueError, IndexError, KeyError, ZeroDivisionError) as error:
+            raise InputError(
+                f"`metric` failed: {error}. It must take the true and the predicted classes of "
+                "any set of rows, and return a number."
+            ) from error
+        if not math.isfinite(value):
+            raise InputError(
+                f"`metric` returned {value}. Make it return a finite number, also when some "
+                "class is never predicted."
+            )
+        return value
+
+    plain, weighted = argmax_of(rows), bool(np.ptp(rows.weight) > 0)
+    takes_weights = _takes_weights(function)
+    if weighted and not takes_weights:
+        raise InputError("With `weights`, `metric` must take the keyword sample_weight. Add it.")
+    direct = score(rows.label, plain, rows.weight * len(rows) if weighted else None)
+    if score(rows.label, rows.label, None) < score(rows.label, plain, None):
+        raise InputError(
+            "`metric` scores perfect predictions below the model's, but higher must be better. "
+            "Change its sign."
+        )
+    for by_cell in [True] * takes_weights + [False] * (not weighted):
+        metric = CustomMetric(score, len(rows), by_cell)
+        if math.isclose(metric.value(rows.confusion(plain)), direct, rel_tol=1e-9, abs_tol=1e-12):
+            return metric
+    raise InputError(
+        "`metric` must depend only on how much weight each pair of true and predicted class has, "
+        "not on the order of the rows. Pass what differs from row to row as `weights`, and use "
+        "sample_weight."
+    )
+
+
+def _takes_weights(function: Callable[..., Any]) -> bool:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return False
+    return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)

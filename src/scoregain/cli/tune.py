@@ -1,0 +1,86 @@
+"""scoregain tune"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+import scoregain
+from scoregain.cli import options
+from scoregain.cli.output import check_outputs, show
+from scoregain.errors import InputError
+
+
+@click.command(short_help="Tune a decision rule, and keep it only if it survives new rows.")
+@options.labelled_file
+@click.option(
+    "--proba",
+    metavar="COLUMN,...",
+    required=True,
+    multiple=True,
+    help="The probabilities: a column for each class, or a pattern such as 'prob_*'. For two "
+    "classes one column is enough.",
+)
+@click.option(
+    "--metric",
+    metavar="NAME",
+    default="accuracy",
+    show_default=True,
+    help="accuracy, balanced_accuracy, macro_f1, f1, mcc or quadratic_kappa.",
+)
+@click.option(
+    "--costs",
+    metavar="FILE|JSON",
+    help="In place of a metric: costs by true class (rows), then predicted class (columns), as a "
+    "table or as JSON such as '[[0,1],[5,0]]'.",
+)
+@click.option(
+    "--method",
+    type=click.Choice(["auto", "smooth", "search"]),
+    default="auto",
+    help="smooth recalibrates and plugs in; search takes the best-scoring factors; auto, the "
+    "default, is smooth unless many rows show that it does not fit.",
+)
+@click.option(
+    "--gate",
+    type=click.Choice(["positive", "confident", "none"]),
+    default="positive",
+    help="Adopt the rule if its held-out gain is above zero (the default), if its whole interval "
+    "is, or always.",
+)
+@options.classes
+@options.positive
+@click.option("--curve", is_flag=True, help="Also show the gains as the rows grow.")
+@click.option("--test", metavar="FILE", help="Untouched rows, with the same columns.")
+@options.sampling
+@options.reading
+@click.option("--save", type=click.Path(path_type=Path), help="Write the rule to ship, as JSON.")
+@options.as_json
+def tune(as_json: bool, save: Path | None, **keywords: Any) -> None:
+    """Tune a rule that turns probabilities into classes, and say whether it beats argmax.
+
+    FILE is CSV, Parquet, xlsx or JSON Lines, or - for standard input. A COLUMN is NAME,
+    FILE:NAME or a .npy file. The probabilities must be out of sample.
+
+    \b
+    scoregain tune oof.csv --label obs --proba VF,F,M,L --metric macro_f1
+    """
+    from scoregain.files.columns import Several
+
+    check_outputs(keywords, save)
+    if keywords["costs"] is not None and keywords["costs"].lstrip().startswith(("[", "{")):
+        keywords["costs"] = _json_costs(keywords["costs"])
+    result = scoregain.tune_rule(**{**keywords, "proba": Several(keywords["proba"])})
+    if save is not None:
+        result.rule.save(save)
+    show(result, as_json=as_json)
+
+
+def _json_costs(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"`costs` is not valid JSON: {error}. Write it as [[0,1],[5,0]], or name a file."
+        ) from error

@@ -1,0 +1,91 @@
+"""Finding a rule's probabilities in whatever it is asked to predict from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from scoregain.arrays import Floats
+from scoregain.errors import InputError
+from scoregain.values.class_columns import are_default_names, match_classes, numbering
+from scoregain.values.classes import Label
+from scoregain.values.column import Column, count, listing
+from scoregain.values.convert import as_frame, check_paired, to_columns
+from scoregain.values.names import match_name, places_of
+from scoregain.values.probabilities import probability_matrix, with_complement
+
+
+@dataclass(frozen=True)
+class RuleInput:
+    classes: tuple[Label, ...]
+    names: tuple[str, ...] | None
+    lone: int | None
+    """If one column serves for two classes: the class whose probability it is."""
+
+    def matrix(self, proba: Any) -> Floats:
+        """A new, checked matrix in the order of the classes. A row with a gap is all NaN."""
+        if isinstance(proba, np.ndarray) and proba.ndim and not len(proba):
+            return np.empty((0, len(self.classes)))
+        return self.of_columns(self._select(proba))
+
+    def of_columns(self, columns: list[Column]) -> Floats:
+        check_paired(columns)
+        if len(columns) == 1 and (lone := self._lone_class(columns[0])) is not None:
+            return with_complement(probability_matrix(columns)[:, 0], lone)
+        if len(columns) != len(self.classes):
+            raise InputError(
+                f"`{columns[0].argument}` has {count(len(columns), 'column')}, but the rule needs "
+                f"{self._wanted}. Give a matrix, even for a single row."
+            )
+        return probability_matrix(self._arrange(columns))
+
+    @property
+    def _wanted(self) -> str:
+        if self.names is not None:
+            return f"the columns {listing(self.names)}"
+        if self.lone is not None:
+            return f"the probability of {self.classes[self.lone]!r}"
+        return f"one for each of {listing(self.classes)}, in that order"
+
+    def _select(self, proba: Any) -> list[Column]:
+        """Only the rule's own columns, if this is a table that has them."""
+        table = proba if isinstance(proba, Mapping) else as_frame(proba)
+        if table is None:
+            return to_columns("proba", proba)
+        keys = list(table if isinstance(table, Mapping) else table.columns)
+        names = [str(key) for key in keys]
+        places = list(range(len(keys)))
+        if self.names is not None and (
+            any(places_of(name, names) for name in self.names)
+            or not (len(keys) == len(self.classes) or are_default_names(names))
+        ):
+            places = [match_name("proba", name, names, "the table") for name in self.names]
+        if not places:
+            raise InputError(f"`proba` has no columns, but the rule needs {self._wanted}.")
+        series = table.__getitem__ if isinstance(table, Mapping) else table.get_column
+        found = [(at, to_columns("proba", series(keys[at]))) for at in places]
+        return [replace(column, name=names[at]) for at, columns in found for column in columns]
+
+    def _lone_class(self, column: Column) -> int | None:
+        if self.lone is None and len(self.classes) == 2 and column.name in (self.names or ()):
+            return (self.names or ()).index(column.name)
+        return self.lone
+
+    def _arrange(self, columns: list[Column]) -> list[Column]:
+        names = [column.name or "" for column in columns]
+        if self.names is not None and self.lone is None:
+            own = [places_of(name, names) for name in self.names]
+            if all(len(places) == 1 for places in own):
+                return [columns[places[0]] for places in own]
+        if not all(names) or are_default_names(names):
+            return columns
+        places = [place for _, place in match_classes(names, self.classes)]
+        if None in places and self.names is None:
+            places = [*(numbering(names) or places)]
+        if None in places:
+            raise InputError(
+                f"`{columns[0].argument}` has the columns {listing(names)}, but the rule needs "
+                f"{self._wanted}. Rename them, or give a bare matrix in the order of the classes."
+            )
+        return [columns[places.index(place)] for place in range(len(columns))]

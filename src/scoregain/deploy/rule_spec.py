@@ -1,0 +1,67 @@
+"""A rule as it is saved. Whatever loads is safe to predict with."""
+
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from scoregain.deploy.decision import Decision, ExpectedGain, Factors
+from scoregain.deploy.rule_input import RuleInput
+from scoregain.values.classes import Label
+
+Place = Annotated[int, msgspec.Meta(ge=0)]
+Factor = Annotated[float, msgspec.Meta(ge=1e-270, le=1e270)]
+
+
+class ExpectedGainSpec(msgspec.Struct, forbid_unknown_fields=True):
+    slope: Annotated[float, msgspec.Meta(gt=0, le=15)]
+    intercepts: list[Annotated[float, msgspec.Meta(ge=-300, le=300)]]
+    floor: Annotated[float, msgspec.Meta(ge=1e-15, le=0.5)]
+    gains: list[list[Annotated[float, msgspec.Meta(ge=-1e100, le=1e100)]]]
+
+
+class RuleSpec(msgspec.Struct, forbid_unknown_fields=True):
+    classes: Annotated[list[Label], msgspec.Meta(min_length=2)]
+    inputs: list[str] | None
+    lone_input: Place | None
+    """If one column serves for two classes: the place of the class whose probability it is."""
+    positive: Place | None
+    factors: list[Factor] | None
+    expected_gain: ExpectedGainSpec | None
+
+    def __post_init__(self) -> None:
+        k, gain = len(self.classes), self.expected_gain
+        if len(set(self.classes)) < k:
+            raise ValueError("a class is listed twice")
+        if (self.factors is None) == (gain is None):
+            raise ValueError("it needs either factors or expected gains")
+        lists = [self.factors or []] if gain is None else [gain.intercepts, gain.gains, *gain.gains]
+        if any(len(values) != k for values in lists):
+            raise ValueError("it does not have one number for each class")
+        if (self.positive or 0) >= k or (self.lone_input is not None and k != 2):
+            raise ValueError("it refers to a class that it does not have")
+        if (self.lone_input or 0) >= k:
+            raise ValueError("its input belongs to no class")
+        needed = k if self.lone_input is None else 1
+        if self.inputs is not None and not len(set(self.inputs)) == len(self.inputs) == needed:
+            raise ValueError("its inputs do not match its classes")
+
+    @classmethod
+    def of(cls, source: RuleInput, decision: Decision, event: int | None) -> "RuleSpec":
+        factors = gain = None
+        if isinstance(decision, Factors):
+            factors = decision.factors.tolist()
+        else:
+            gain = ExpectedGainSpec(
+                decision.slope, decision.intercepts.tolist(), decision.floor, decision.gains.tolist()
+            )
+        names = None if source.names is None else list(source.names)
+        return cls(list(source.classes), names, source.lone, event, factors, gain)
+
+    def parts(self) -> tuple[RuleInput, Decision, int | None]:
+        names = None if self.inputs is None else tuple(self.inputs)
+        source, gain = RuleInput(tuple(self.classes), names, self.lone_input), self.expected_gain
+        if gain is None:
+            return source, Factors(np.array(self.factors)), self.positive
+        intercepts, gains = np.array(gain.intercepts), np.array(gain.gains)
+        return source, ExpectedGain(gain.slope, intercepts, gain.floor, gains), self.positive

@@ -1,0 +1,82 @@
+"""A rule as one SQL expression, with the same arithmetic as in Python."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sqlglot import exp
+
+from scoregain.deploy import sql
+from scoregain.deploy.decision import Decision, ExpectedGain, Factors
+from scoregain.deploy.rule_input import RuleInput
+from scoregain.deploy.sql import Sql
+from scoregain.errors import InputError
+from scoregain.values.column import count, listing
+from scoregain.values.probabilities import RANGE_SLACK, SUM_SLACK
+
+MOST_ARGUMENTS = 100
+"""SQLite's functions take no more."""
+MOST_GAIN_CLASSES = 100
+"""The expression grows with the square of their number."""
+
+
+def rule_sql(
+    source: RuleInput, decision: Decision, inputs: Sequence[str] | None, dialect: str
+) -> str:
+    columns = [sql.column(name) for name in _names(source, inputs)]
+    checks = [_between(column, -RANGE_SLACK, 1 + RANGE_SLACK) for column in columns]
+    proba = [_extreme(exp.Least, [column, sql.number(1)]) for column in columns]
+    if source.lone is None:
+        checks.append(_between(sql.total(columns), 1 - SUM_SLACK, 1 + SUM_SLACK))
+    else:
+        proba.insert(1 - source.lone, exp.paren(sql.number(1) - proba[0]))
+    if isinstance(decision, Factors):
+        scores = [
+            exp.Div(this=chance, expression=sql.number(factor))
+            for chance, factor in zip(proba, decision.factors, strict=True)
+        ]
+    else:
+        scores = _expected_gains(decision, proba)
+    choice = sql.case([*zip(scores, map(sql.label, source.classes), strict=True)])
+    choice.set("this", _extreme(exp.Greatest, scores))
+    usable = exp.and_(*checks) if len(checks) <= 20 else sql.by_halves(checks, exp.and_)
+    return sql.render(sql.case([(usable, choice)]), dialect)
+
+
+def _names(source: RuleInput, inputs: Sequence[str] | None) -> Sequence[str]:
+    classes = source.classes if source.lone is None else source.classes[source.lone :][:1]
+    names = source.names if inputs is None else [inputs] if isinstance(inputs, str) else [*inputs]
+    if names is None or len(names) != len(classes) or not all(isinstance(n, str) for n in names):
+        cause = "The rule's columns had no names" if names is None else f"`inputs` is {inputs!r}"
+        raise InputError(
+            f"{cause}. Give `inputs` as {count(len(classes), 'column name')}, for the "
+            f"probabilities of {listing(classes)}."
+        )
+    return names
+
+
+def _expected_gains(decision: ExpectedGain, proba: list[Sql]) -> list[Sql]:
+    if len(proba) > MOST_GAIN_CLASSES:
+        raise InputError(
+            f"A gain matrix on {len(proba):,} classes is too large for one SQL expression; the "
+            f"most is {MOST_GAIN_CLASSES}. Use predict(), or tune factors with method='search'."
+        )
+    floored = [_extreme(exp.Greatest, [p, sql.number(decision.floor)]) for p in proba]
+    powers = [exp.Pow(this=p, expression=sql.number(decision.slope)) for p in floored]
+    weights = np.exp(decision.intercepts)[:, None] * decision.gains
+    return [
+        sql.total([sql.number(w) * power for w, power in zip(column, powers, strict=True)])
+        for column in weights.T
+    ]
+
+
+def _between(value: Sql, low: float, high: float) -> Sql:
+    return exp.Between(this=value, low=sql.number(low), high=sql.number(high))
+
+
+def _extreme(function: type[exp.Func], values: list[Sql]) -> Sql:
+    if len(values) > MOST_ARGUMENTS:
+        parts = [values[at::2] for at in (0, 1)]
+        values = [_extreme(function, part) for part in parts]
+    # NULLs never get this far, so each engine's own way with them will do, and needs no wrapping.
+    first, *others = (value.copy() for value in values)
+    return function(this=first, expressions=others, ignore_nulls=True)

@@ -1,0 +1,80 @@
+"""Rows of class probabilities with their labels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from scoregain.arrays import Bools, Floats, Ints
+from scoregain.stats.folds import stratified_folds
+from scoregain.stats.table import Sample, sum_by
+
+LOG_OF_ZERO = -1e6
+"""Finite, and far below what any factor can make up."""
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    proba: Floats
+    label: Ints
+    weight: Floats
+    """Sums to 1."""
+    group: Ints | None = None
+
+    @classmethod
+    def of(
+        cls, proba: Floats, label: Ints, weight: Floats | None = None, group: Ints | None = None
+    ) -> "Labelled":
+        weight = np.ones(len(label)) if weight is None else weight
+        return cls(proba, label, weight / weight.sum(), group)
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    @property
+    def classes(self) -> int:
+        return int(self.proba.shape[1])
+
+    def where(self, chosen: Bools) -> "Labelled":
+        rows = np.flatnonzero(chosen)
+        group = self.group
+        if group is not None:
+            group = np.unique(group[rows], return_inverse=True)[1]
+        return Labelled.of(self.proba.take(rows, axis=0), self.label[rows], self.weight[rows], group)
+
+    def folds(self, count: int, seed: int) -> Ints:
+        return stratified_folds(self.label, self.group, count, seed)
+
+    def confusion(self, predicted: Ints) -> Floats:
+        """Shares of the weight, by true class and then predicted class."""
+        k = self.classes
+        return sum_by(self.label * k + predicted, self.weight, k * k).reshape(k, k)
+
+    @cached_property
+    def logs(self) -> Floats:
+        """Log-probabilities. Here and below, classes come first: a class's rows are contiguous."""
+        with np.errstate(divide="ignore"):
+            logs = np.log(np.ascontiguousarray(self.proba.T))
+        return np.asarray(np.maximum(logs, LOG_OF_ZERO, out=logs))
+
+    @cached_property
+    def truth(self) -> Floats:
+        """Each row's weight, under its own class."""
+        return np.asarray((self.label == np.arange(self.classes)[:, None]) * self.weight)
+
+    @cached_property
+    def sample(self) -> Sample:
+        return Sample.of_rows(self.weight, self.group)
+
+    @cached_property
+    def effective_rows(self) -> float:
+        """How many independent rows of equal weight would pin the class shares as closely."""
+        if self.group is None and np.ptp(self.weight) == 0:
+            return len(self)
+        spread = noise = 0.0
+        for place in range(self.classes):
+            residual = (self.label == place) - self.proba[:, place]
+            residual -= self.weight @ residual
+            spread += self.weight @ residual**2
+            noise += self.sample.squares(residual)
+        return spread / noise if spread < noise * len(self) else len(self)

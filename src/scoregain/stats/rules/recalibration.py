@@ -1,0 +1,116 @@
+"""The recalibration q = softmax(slope log p + intercepts), and tests of what it finds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from scoregain.arrays import Floats
+from scoregain.stats.rules.labelled import Labelled
+from scoregain.stats.rules.line import leaders
+from scoregain.stats.table import sum_by
+
+PENALTY = 5.0
+"""On the squared distance from leaving the probabilities alone, against the summed log loss."""
+SLOPES = (0.02, 15.0)
+"""A rule needs a positive slope, and one that keeps the floor's power within floating point."""
+LOWEST_FLOOR = 1e-15
+MOST_STEPS = 50
+BOUNDARY_SHARE = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Recalibration:
+    slope: float
+    intercepts: Floats
+    floor: float
+    chances: Floats
+    """q of the rows that were fitted, by class."""
+    loss: float
+    """Summed over the effective rows, penalty included."""
+
+
+def recalibrate(rows: Labelled, *, with_intercepts: bool = True) -> Recalibration:
+    """Newton's method with step halving; the penalised loss is strictly convex."""
+    # An exact 0 is a probability too small for the model, or the file, to tell from 0.
+    floor = max(float(rows.proba.min(initial=1, where=rows.proba > 0)) / 2, LOWEST_FLOOR)
+    logs = np.maximum(rows.logs, np.log(floor))
+    logs -= logs.max(axis=0)
+    weight, k = rows.weight * rows.effective_rows, rows.classes
+    own = logs[rows.label, np.arange(len(rows))]
+    observed = np.append(sum_by(rows.label, weight, k), weight @ own)
+    unchanged = np.append(np.zeros(k), 1)
+
+    def evaluate(at: Floats) -> Recalibration:
+        odds = np.exp(at[k] * logs + (at[:k, None] - at[:k].max()))
+        total = odds.sum(axis=0)
+        odds /= total
+        loss = weight @ (np.log(total) + at[:k].max()) - observed @ at
+        loss += PENALTY * np.sum((at - unchanged) ** 2)
+        return Recalibration(float(at[k]), at[:k], floor, odds, float(loss))
+
+    at, fit = unchanged, evaluate(unchanged)
+    for _ in range(MOST_STEPS):
+        expected, curvature = _moments(fit.chances, logs, weight)
+        gradient = expected - observed + 2 * PENALTY * (at - unchanged)
+        curvature += 2 * PENALTY * np.eye(k + 1)
+        pinned = at[k] <= SLOPES[0] if gradient[k] > 0 else at[k] >= SLOPES[1]
+        free = np.flatnonzero([*[with_intercepts] * k, not pinned])
+        step = np.zeros(k + 1)
+        step[free] = -np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])
+        if -gradient @ step < 1e-6:
+            break
+        step /= max(np.abs(step[:k]).max() / 10, 1)  # no probability may underflow on the way
+        for _ in range(30):
+            trial = np.append(at[:k] + step[:k], np.clip(at[k] + step[k], *SLOPES))
+            if (better := evaluate(trial)).loss < fit.loss:
+                break
+            step /= 2
+        else:
+            break
+        at, fit = trial, better
+    return fit
+
+
+def class_bias_p_value(rows: Labelled, fit: Recalibration) -> float:
+    """Of the hypothesis that no class is favoured, whatever the overall confidence."""
+    evidence = 2 * (recalibrate(rows, with_intercepts=False).loss - fit.loss)
+    return float(chdtrc(rows.classes - 1, max(evidence, 0)))
+
+
+def boundary_misfit(rows: Labelled, fit: Recalibration, shifted: Floats) -> tuple[float, int]:
+    """A chi-square, with its degrees of freedom, for q being wrong where argmax `shifted` is close.
+
+    Only there can an error in q change a decision. Of the two classes in the running, does one
+    occur more often than q says?
+    """
+    k, each, shifted = rows.classes, np.arange(len(rows)), shifted.copy()
+    first, top = leaders(shifted)
+    shifted[first, each] = -np.inf
+    second, runner_up = leaders(shifted)
+    gap = top - runner_up
+    near = np.flatnonzero(gap <= np.quantile(gap, BOUNDARY_SHARE))
+    first, second, label = first[near], second[near], rows.label[near]
+    ahead, behind = fit.chances[first, near], fit.chances[second, near]
+    weight = rows.weight[near]
+    residual = weight * ((label == first) - ahead - (label == second) + behind)
+    excess = sum_by(first, residual, k) - sum_by(second, residual, k)
+    design_effect = 1 if rows.group is None else 1 / (rows.effective_rows * rows.weight @ rows.weight)
+    variance = max(design_effect, 1) * weight**2 * (ahead + behind - (ahead - behind) ** 2)
+    pairs = sum_by(first * k + second, variance, k * k).reshape(k, k)
+    pairs += pairs.T
+    covariance = np.diag(pairs.sum(axis=0)) - pairs
+    solution, _, rank, _ = np.linalg.lstsq(covariance, excess, rcond=1e-9)
+    return float(excess @ solution), max(int(rank), 1)
+
+
+def _moments(chances: Floats, logs: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """The summed mean and covariance, under q, of the class indicators and the log-probability."""
+    k, tilted, weighted = len(chances), chances * logs, chances * weight
+    mean_log = tilted.sum(axis=0)
+    shares = weighted.sum(axis=1)
+    covariance = np.empty((k + 1, k + 1))
+    covariance[:k, :k] = np.diag(shares) - weighted @ chances.T
+    covariance[k, :k] = covariance[:k, k] = tilted @ weight - weighted @ mean_log
+    covariance[k, k] = weight @ (np.einsum("cr,cr->r", tilted, logs) - mean_log**2)
+    return np.append(shares, weight @ mean_log), covariance
