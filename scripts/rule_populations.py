@@ -8,11 +8,12 @@ from scipy.special import softmax
 
 from scoregain.stats.rules.line import Terrain
 from scoregain.stats.rules.metrics import F1, Accuracy, BalancedAccuracy, Matthews, QuadraticKappa
-from scoregain.stats.rules.search import ascend, as_factors
+from scoregain.stats.rules.search import as_factors, ascend
 
 from simulation import random_stream
 
 KINDS = ("plain", "rebalanced", "warped")
+DESIGNS = ("simple", "own_folds", "downsampled", "clustered")
 TRUTH_ROWS = 100_000
 
 
@@ -30,8 +31,9 @@ def named_metric(name: str, classes: int):
 class Population:
     """Ordered classes of falling share, and a model that sees their logits through noise.
 
-    plain: as an overconfident model gives them. rebalanced: as if trained with class weights.
+    plain: a little overconfident. rebalanced: as if trained with class weights.
     warped: each class raised to a power of its own. bent: each through a wavy monotone curve.
+    rare: plain, with a rarest class of about 2%.
     """
 
     kind: str
@@ -40,7 +42,7 @@ class Population:
     def chances(self, rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The true chances, and the model's probabilities."""
         k, place = self.classes, np.linspace(-1, 1, self.classes)
-        prior = softmax(-0.9 * place)
+        prior = softmax(-(2.2 if self.kind == "rare" else 0.9) * place)
         logits = np.log(prior) + 0.8 * place * rng.normal(size=(rows, 1))
         logits += (0.8 if k <= 3 else 1.5) * rng.normal(size=(rows, k))
         proba = softmax(logits + 0.35 * rng.normal(size=(rows, k)), axis=1)
@@ -55,6 +57,22 @@ class Population:
     def draw(self, rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         chances, proba = self.chances(rows, rng)
         return (rng.random((rows, 1)) > chances.cumsum(axis=1)[:, :-1]).sum(axis=1), proba
+
+    def draw_by(self, design: str, rows: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """Arguments for `tune_rule`, from one of the DESIGNS."""
+        if design == "clustered":  # fives that share their chances, and mostly their luck
+            group = np.arange(rows) // 5
+            chances, proba = (m[group] for m in self.chances(group[-1] + 1, rng))
+            luck = np.where(rng.random(rows) < 0.8, rng.random(rows)[group], rng.random(rows))
+            y = (luck[:, None] > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
+            return {"y": y, "proba": proba, "groups": group}
+        if design == "downsampled":  # a fifth of the commonest class
+            y, proba = self.draw(5 * rows, rng)
+            kept = np.flatnonzero((y > 0) | (rng.random(len(y)) < 0.2))[:rows]
+            return {"y": y[kept], "proba": proba[kept], "weights": np.where(y[kept] > 0, 1.0, 5.0)}
+        y, proba = self.draw(rows, rng)
+        own = {"folds": np.arange(rows) % 5} if design == "own_folds" else {}
+        return {"y": y, "proba": proba, **own}
 
     def true_gain(self, metric: str, predict) -> float:
         """Of a function from probabilities to class numbers, over plain argmax."""

@@ -13,12 +13,16 @@ if TYPE_CHECKING:
     from scoregain.analyses.portability import portability
     from scoregain.analyses.select import select
     from scoregain.analyses.swap_sets import swap_sets
+    from scoregain.analyses.tune_rule import tune_rule
+    from scoregain.analyses.tuned_rule_classifier import TunedRuleClassifier
     from scoregain.deploy.blend import Blend
+    from scoregain.deploy.rule import Rule
     from scoregain.results.comparison import Comparison
     from scoregain.results.decomposition import Decomposition
     from scoregain.results.estimate import Estimate
     from scoregain.results.note import Note
     from scoregain.results.portability import Portability
+    from scoregain.results.rule_assessment import RuleAssessment
     from scoregain.results.selection import Selection
     from scoregain.results.swap_sets import SwapSets
 
@@ -31,13 +35,17 @@ _HOMES = {
     "Note": "results.note",
     "Portability": "results.portability",
     "Selection": "results.selection",
+    "Rule": "deploy.rule",
+    "RuleAssessment": "results.rule_assessment",
     "SwapSets": "results.swap_sets",
+    "TunedRuleClassifier": "analyses.tuned_rule_classifier",
     "compare": "analyses.compare",
     "decompose": "analyses.decompose",
     "information": "analyses.information",
     "portability": "analyses.portability",
     "select": "analyses.select",
     "swap_sets": "analyses.swap_sets",
+    "tune_rule": "analyses.tune_rule",
 }
 
 __all__ = [
@@ -48,8 +56,11 @@ __all__ = [
     "InputError",
     "Note",
     "Portability",
+    "Rule",
+    "RuleAssessment",
     "Selection",
     "SwapSets",
+    "TunedRuleClassifier",
     "__version__",
     "compare",
     "decompose",
@@ -57,6 +68,7 @@ __all__ = [
     "portability",
     "select",
     "swap_sets",
+    "tune_rule",
 ]
 
 

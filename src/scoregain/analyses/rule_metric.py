@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import os
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ import numpy as np
 
 from scoregain.arrays import Floats, Ints
 from scoregain.errors import InputError
+from scoregain.files.columns import Origin, Reader
 from scoregain.inputs.costs import read_costs
 from scoregain.inputs.probabilities import ClassForecasts
 from scoregain.inputs.settings import check_choice
@@ -20,7 +22,7 @@ from scoregain.stats.rules.assessment import argmax_of
 from scoregain.stats.rules.custom import AnyMetric, CustomMetric
 from scoregain.stats.rules.labelled import Labelled
 from scoregain.values.classes import find_class
-from scoregain.values.column import Column, as_number, listing
+from scoregain.values.column import Column, Role, as_number, count, listing
 
 METRICS = ("accuracy", "balanced_accuracy", "macro_f1", "f1", "mcc", "quadratic_kappa")
 
@@ -43,6 +45,26 @@ def check_metric(metric: Any, costs: Any) -> None:
         check_choice("metric", metric, METRICS, ", or give `costs`")
     if costs is not None and metric != "accuracy":
         raise InputError("`metric` and `costs` each say what to tune for. Give only one of them.")
+
+
+def load_costs(costs: Any, decimal: str | None) -> Any:
+    """A path becomes nested dicts: a column for each predicted class, after one of true classes."""
+    if not isinstance(costs, str | os.PathLike):
+        return costs
+    with Reader({}, Origin(costs, decimal=decimal)) as reader:
+        table = reader.source(None)
+        places = range(len(table.names))
+        table.prepare(set(places))
+        if len(places) != table.rows + 1:
+            raise InputError(
+                f"`costs` has {count(table.rows, 'row')} and {count(len(places), 'column')}. Give "
+                "a header of the predicted classes, and a first column of the true ones."
+            )
+        true = table.read(0, "costs", Role.LABEL)
+        true.require_complete("Name each row's true class.")
+        cells = np.column_stack([table.read(p, "costs", Role.NUMBER).numbers() for p in places[1:]])
+    rows = (dict(zip(table.names[1:], row, strict=True)) for row in cells.tolist())
+    return dict(zip(true.values.tolist(), rows, strict=True))
 
 
 def read_objective(
@@ -79,7 +101,7 @@ _TO_CHANGE = "Set `classes` for another order."
 
 def _kappa(read: ClassForecasts, label: Column, ordered: bool) -> Objective:
     keys: list[Any] = list(range(len(read.classes)))
-    evident = [
+    evident: list[list[Any]] = [
         [find_class(name, label.order or ()) for name in read.classes],
         [as_number(name) for name in read.classes],
     ]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from scoregain.analyses.rows import Plan, arrange_rows, keep_usable
+from scoregain.analyses.rows import Plan, arrange_rows, check_folds_mixed, keep_usable
 from scoregain.arrays import Ints
 from scoregain.deploy.rule_input import RuleInput
 from scoregain.errors import InputError
@@ -49,6 +49,8 @@ def read_tuning_rows(loaded: Loaded, plan: Plan, classes: Any, positive: Any) ->
         units = arranged.units * rows.classes
         more = range(1, min(REPEATS, max(REPEATED_CELLS // units, 1)))
         repeats += [rows.folds(arranged.folds, plan.seed + (number << 32)) for number in more]
+    else:
+        check_folds_mixed(read.codes, read.classes, arranged.fold)
     return TuningRows(loaded, read, rows, repeats)
 
 

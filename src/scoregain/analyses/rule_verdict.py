@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.special import chdtrc
 
-from scoregain.analyses.doubts import FEW_EVENTS, duplicate_notes, sample_notes
+from scoregain.analyses.doubts import FEW_EVENTS, FEW_GROUPS, duplicate_notes
 from scoregain.results.estimate import Estimate
 from scoregain.results.note import Note
 from scoregain.stats.duplicates import copied_rows
@@ -90,7 +90,12 @@ def precision_notes(rows: Labelled, metric: AnyMetric, gain: Estimate) -> Iterat
 
 
 def row_notes(rows: Labelled, classes: Sequence[Label]) -> Iterator[Note]:
-    yield from sample_notes(rows.sample, np.inf)
+    if rows.group is not None and rows.sample.units < FEW_GROUPS:
+        yield Note(
+            "few_groups",
+            f"There are only {rows.sample.units} groups. The interval rests on how they differ, "
+            "and is rough.",
+        )
     units = class_units(rows)
     rare = [int(at) for at in np.argsort(units) if 0 < units[at] < FEW_EVENTS - 0.5]
     if rare:

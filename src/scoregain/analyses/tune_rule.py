@@ -7,7 +7,7 @@ import numpy as np
 
 from scoregain.analyses import rule_verdict
 from scoregain.analyses.rows import Plan
-from scoregain.analyses.rule_metric import Objective, check_metric, read_objective
+from scoregain.analyses.rule_metric import Objective, check_metric, load_costs, read_objective
 from scoregain.analyses.rule_rows import TuningRows, read_test_rows, read_tuning_rows
 from scoregain.arrays import Ints
 from scoregain.deploy.decision import Decision, plain_argmax
@@ -63,7 +63,8 @@ def tune_rule(
         data: A frame or a path. With it, columns are given by name, or by a pattern with *.
         metric: "accuracy", "balanced_accuracy", "macro_f1", "f1", "mcc", "quadratic_kappa", or a
             function of the true and the predicted classes, for which higher is better.
-        costs: costs[true][predicted], in place of `metric`: a matrix, a frame or nested dicts.
+        costs: costs[true][predicted], in place of `metric`: a matrix, nested dicts, or a frame
+            or path whose rows are named by the true class.
         method: "smooth" recalibrates and takes the rule that is best in expectation. "search"
             takes the factors that score best. "auto" is smooth, or a bagged search where many
             rows show that the recalibration does not fit.
@@ -92,7 +93,7 @@ def tune_rule(
         raise InputError("`y` is None. Give the label: an array, or a column's name with `data`.")
     requests = {"y": (y, Role.LABEL), "proba": (proba, Role.NUMBER), **plan.requests()}
     tuning = read_tuning_rows(load_columns(requests, origin), plan, classes, positive)
-    label = tuning.loaded.one("y")
+    label, costs = tuning.loaded.one("y"), load_costs(costs, decimal)
     objective = read_objective(metric, costs, tuning.read, tuning.rows, label, classes is not None)
     untouched = None if test is None else read_test_rows(test, tuning, origin)
     with one_blas_thread():

@@ -90,7 +90,9 @@ class TunedRuleClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
                 stacklevel=2,
             )
             self.assessment_: RuleAssessment | None = None
-            self.rule_ = Rule(RuleInput(tuple(classes), None, None), plain_argmax(len(classes)), None)
+            self.rule_ = Rule(
+                RuleInput(tuple(classes), None, None), plain_argmax(len(classes)), None
+            )
             return self
         loaded = load_columns({"y": (codes, Role.LABEL), **plan.requests()}, Origin())
         proba = self._out_of_fold(X, y, arrange_rows(loaded, plan, codes).fold, params)

@@ -11,6 +11,7 @@ from scoregain.cli.demo import demo
 from scoregain.cli.output import in_flags
 from scoregain.cli.select import select
 from scoregain.cli.swap import swap
+from scoregain.cli.tune import tune
 from scoregain.errors import InputError
 from scoregain.results.layout import printable
 from scoregain.version import __version__
@@ -44,3 +45,4 @@ main.add_command(compare)
 main.add_command(demo)
 main.add_command(select)
 main.add_command(swap)
+main.add_command(tune)

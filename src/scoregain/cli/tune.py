@@ -55,7 +55,7 @@ from scoregain.errors import InputError
 @click.option("--test", metavar="FILE", help="Untouched rows, with the same columns.")
 @options.sampling
 @options.reading
-@click.option("--save", type=click.Path(path_type=Path), help="Write the rule to ship, as JSON.")
+@options.output("--save", help="Save the rule to ship.")
 @options.as_json
 def tune(as_json: bool, save: Path | None, **keywords: Any) -> None:
     """Tune a rule that turns probabilities into classes, and say whether it beats argmax.

@@ -1,5 +1,6 @@
 """A rule as it is saved. Whatever loads is safe to predict with."""
 
+from collections.abc import Sized
 from typing import Annotated
 
 import msgspec
@@ -35,6 +36,7 @@ class RuleSpec(msgspec.Struct, forbid_unknown_fields=True):
             raise ValueError("a class is listed twice")
         if (self.factors is None) == (gain is None):
             raise ValueError("it needs either factors or expected gains")
+        lists: list[Sized]
         lists = [self.factors or []] if gain is None else [gain.intercepts, gain.gains, *gain.gains]
         if any(len(values) != k for values in lists):
             raise ValueError("it does not have one number for each class")
@@ -53,7 +55,10 @@ class RuleSpec(msgspec.Struct, forbid_unknown_fields=True):
             factors = decision.factors.tolist()
         else:
             gain = ExpectedGainSpec(
-                decision.slope, decision.intercepts.tolist(), decision.floor, decision.gains.tolist()
+                decision.slope,
+                decision.intercepts.tolist(),
+                decision.floor,
+                decision.gains.tolist(),
             )
         names = None if source.names is None else list(source.names)
         return cls(list(source.classes), names, source.lone, event, factors, gain)

@@ -5,8 +5,7 @@ from typing import Literal, TypeAlias
 
 from scoregain.deploy.rule import Rule
 from scoregain.results.base import Result
-from scoregain.results.comparison import interval_title
-from scoregain.results.estimate import Estimate, decimals, fixed, span
+from scoregain.results.estimate import Estimate, decimals, fixed, interval_title, span
 from scoregain.results.layout import Block, Summary, Table
 from scoregain.results.note import Note
 from scoregain.values.classes import Label

@@ -107,9 +107,10 @@ def _score(rows: Labelled, metric: AnyMetric, predicted: Ints) -> tuple[float, F
 def _one_more_row(rows: Labelled, slopes: Floats) -> float:
     """The variance from one more changed row, so that seeing few or none is not certainty."""
     shares = np.bincount(rows.label, rows.weight, rows.classes)
-    typical_weight = np.bincount(rows.label, rows.weight**2, rows.classes) / np.maximum(shares, 1e-300)
-    if rows.group is not None:
-        typical_weight *= max(1 / (rows.effective_rows * rows.weight @ rows.weight), 1)
+    typical_weight = np.bincount(rows.label, rows.weight**2, rows.classes) / np.maximum(
+        shares, 1e-300
+    )
+    typical_weight *= rows.clustering
     errors = rows.confusion(argmax_of(rows)) * (1 - np.eye(rows.classes)) + 1e-300
     swing = ((slopes - np.diag(slopes)[:, None]) ** 2 * errors).sum(axis=1) / errors.sum(axis=1)
     return float(np.max(swing * typical_weight**2))

@@ -40,7 +40,9 @@ class Labelled:
         group = self.group
         if group is not None:
             group = np.unique(group[rows], return_inverse=True)[1]
-        return Labelled.of(self.proba.take(rows, axis=0), self.label[rows], self.weight[rows], group)
+        return Labelled.of(
+            self.proba.take(rows, axis=0), self.label[rows], self.weight[rows], group
+        )
 
     def folds(self, count: int, seed: int) -> Ints:
         return stratified_folds(self.label, self.group, count, seed)
@@ -78,3 +80,10 @@ class Labelled:
             spread += self.weight @ residual**2
             noise += self.sample.squares(residual)
         return spread / noise if spread < noise * len(self) else len(self)
+
+    @property
+    def clustering(self) -> float:
+        """The factor by which the groups raise a variance."""
+        if self.group is None:
+            return 1.0
+        return max(1 / (self.effective_rows * float(self.weight @ self.weight)), 1.0)

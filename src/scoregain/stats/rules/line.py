@@ -65,7 +65,9 @@ class Terrain:
         if isinstance(self.metric, Metric):
             earned, predicted = self.totals(choice)
             return self.metric.of_totals(earned, predicted, self.actual)
-        return self.metric.value(np.array([sum_by(choice, c, len(self.scores)) for c in self.credit]))
+        return self.metric.value(
+            np.array([sum_by(choice, c, len(self.scores)) for c in self.credit])
+        )
 
     def thinned(self, most: int) -> "Terrain":
         """Evenly spaced rows that stand for them all."""
@@ -91,7 +93,7 @@ class Terrain:
 
 
 def leaders(shifted: Floats) -> tuple[Ints, Floats]:
-    """Each column's first largest entry, and its value. NumPy's argmax is slow down short columns."""
+    """Each column's first largest entry, and its value. argmax is slow on short columns."""
     top = shifted.max(axis=0)
     countdown = np.arange(len(shifted), 0, -1, dtype=np.min_scalar_type(len(shifted)))
     return len(shifted) - ((shifted == top) * countdown[:, None]).max(axis=0).astype(np.intp), top

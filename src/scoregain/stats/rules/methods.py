@@ -21,7 +21,7 @@ from scoregain.stats.rules.search import (
 
 METHODS = ("auto", "smooth", "search")
 FEWEST_BAGGED_ROWS = 2000
-FEWEST_BAGGED_ROWS_A_CLASS = 200
+FEWEST_BAGGED_ROWS_A_CLASS = 50
 FEWEST_BAGGED_GROUPS = 10
 
 

@@ -78,8 +78,10 @@ class F1(Metric):
 
     def terms(self, earned: Any, predicted: Any, actual: Floats, at: int | Ints) -> list[Any]:
         present = actual > 0
-        counted = present if self.event is None else present & (np.arange(len(actual)) == self.event)
-        worth = 2 * counted / max(np.count_nonzero(counted), 1)
+        counted = (
+            present if self.event is None else present & (np.arange(len(actual)) == self.event)
+        )
+        worth = 2 * counted / max(int(counted.sum()), 1)
         return [worth[at] * earned / (predicted + np.where(present, actual, 1)[at])]
 
 

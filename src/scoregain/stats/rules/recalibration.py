@@ -95,8 +95,7 @@ def boundary_misfit(rows: Labelled, fit: Recalibration, shifted: Floats) -> tupl
     weight = rows.weight[near]
     residual = weight * ((label == first) - ahead - (label == second) + behind)
     excess = sum_by(first, residual, k) - sum_by(second, residual, k)
-    design_effect = 1 if rows.group is None else 1 / (rows.effective_rows * rows.weight @ rows.weight)
-    variance = max(design_effect, 1) * weight**2 * (ahead + behind - (ahead - behind) ** 2)
+    variance = rows.clustering * weight**2 * (ahead + behind - (ahead - behind) ** 2)
     pairs = sum_by(first * k + second, variance, k * k).reshape(k, k)
     pairs += pairs.T
     covariance = np.diag(pairs.sum(axis=0)) - pairs
