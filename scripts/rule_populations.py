@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.special import softmax
 
+from scoregain.deploy.decision import Factors
 from scoregain.stats.rules.line import Terrain
 from scoregain.stats.rules.metrics import F1, Accuracy, BalancedAccuracy, Matthews, QuadraticKappa
 from scoregain.stats.rules.search import as_factors, ascend
@@ -81,13 +82,16 @@ class Population:
 
     def best_gain(self, metric: str) -> float:
         """Of the best possible factors."""
-        return _best_gain(self, metric)
+        return self.true_gain(metric, self.best_rule(metric).decide)
+
+    def best_rule(self, metric: str) -> Factors:
+        return _best_rule(self, metric)
 
 
 @cache
-def _best_gain(population: Population, metric: str) -> float:
+def _best_rule(population: Population, metric: str) -> Factors:
     offsets = ascend(_truth(population, metric)[0], np.zeros(population.classes), 1e-6)
-    return population.true_gain(metric, as_factors(offsets).decide)
+    return as_factors(offsets)
 
 
 @cache

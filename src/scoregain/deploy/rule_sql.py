@@ -39,7 +39,11 @@ def rule_sql(
     choice = sql.case([*zip(scores, map(sql.label, source.classes), strict=True)])
     choice.set("this", _extreme(exp.Greatest, scores))
     usable = exp.and_(*checks) if len(checks) <= 20 else sql.by_halves(checks, exp.and_)
-    return sql.render(sql.case([(usable, choice)]), dialect)
+    expression = sql.case([(usable, choice)])
+    # No NULL gets past the checks. Asking for DuckDB's own way with them spares a wrapper.
+    for extreme in expression.find_all(exp.Greatest, exp.Least):
+        extreme.set("ignore_nulls", str(dialect).lower() == "duckdb")
+    return sql.render(expression, dialect)
 
 
 def _names(source: RuleInput, inputs: Sequence[str] | None) -> Sequence[str]:
@@ -77,6 +81,5 @@ def _extreme(function: type[exp.Func], values: list[Sql]) -> Sql:
     if len(values) > MOST_ARGUMENTS:
         parts = [values[at::2] for at in (0, 1)]
         values = [_extreme(function, part) for part in parts]
-    # NULLs never get this far, so each engine's own way with them will do, and needs no wrapping.
     first, *others = (value.copy() for value in values)
-    return function(this=first, expressions=others, ignore_nulls=True)
+    return function(this=first, expressions=others, ignore_nulls=False)

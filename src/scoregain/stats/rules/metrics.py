@@ -40,15 +40,15 @@ class Metric(ABC):
     def slopes(self, confusion: Floats) -> Floats:
         """The derivative in each cell, but for a constant: a row's influence on the metric."""
         totals = self._totals(confusion)
-        partial = np.zeros((3, len(confusion)))
-        for kind, place in np.ndindex(partial.shape):
-            step = 1e-6 * (totals[1, place] + totals[2, place])
-            if totals[2, place] > 0 or (kind < 2 and step > 0):
-                shift = np.zeros_like(totals)
-                shift[kind, place] = step = step if kind < 2 else 1e-6 * totals[2, place]
-                rise = self.of_totals(*(totals + shift)) - self.of_totals(*(totals - shift))
-                partial[kind, place] = rise / (2 * step)
         credit = np.eye(len(confusion)) if self.credit is None else self.credit
+        sizes = totals[1] + totals[2]
+        steps = 1e-6 * np.array([sizes * np.abs(credit).max(), sizes, totals[2]])
+        partial = np.zeros_like(steps)
+        for at in zip(*np.nonzero(steps), strict=True):
+            shift = np.zeros_like(totals)
+            shift[at] = steps[at]
+            rise = self.of_totals(*(totals + shift)) - self.of_totals(*(totals - shift))
+            partial[at] = rise / (2 * steps[at])
         return np.asarray(credit * partial[0] + partial[1] + partial[2][:, None])
 
     def _totals(self, confusion: Floats) -> Floats:
