@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from rule_populations import DESIGNS, KINDS, Population, named_metric
 
 from scoregain import tune_rule
 from scoregain.stats.rules.assessment import cross_half_gain
 from scoregain.stats.rules.labelled import Labelled
 from scoregain.stats.rules.methods import Tuner
 
+from rule_populations import DESIGNS, KINDS, Population, named_metric
 from simulation import print_table, random_stream, run_all
 
 FACTOR_METRICS = ("accuracy", "balanced_accuracy", "macro_f1", "mcc")

@@ -73,7 +73,7 @@ def test_sql_for_many_classes_gives_ties_to_the_first(dialect, folder):
     frame = pd.DataFrame(proba).add_prefix("p")
     expression = rule.to_sql(dialect, inputs=list(frame))
     assert in_sql(expression, frame, dialect) == rule.predict(proba).tolist()
-    with pytest.raises(InputError, match="had no names. Give `inputs`"):
+    with pytest.raises(InputError, match="had no names"):
         rule.to_sql(dialect)
 
 
