@@ -291,10 +291,11 @@ def workbook(sheets):
 def test_workbooks():
     rows = [['Scores, "March"'], [], list(FRAME), *FRAME.to_numpy().tolist()]
     assert table(load(workbook({"Empty": [], "Data": [[None, *row] for row in rows]}))) == EXPECTED
-    path = workbook({"Read me": [["Notes"], ["None"]], "Data": rows})
+    assert table(load(workbook({"Read me": [["bad"], ["old"], ["new"]], "Data": rows}))) == EXPECTED
+    path = workbook({"Train": rows[:4], "Data": rows})
     loaded = load(path, sheet="data")
     assert (table(loaded), loaded.one("y").locate(0)) == (EXPECTED, "line 4 of 't.xlsx'")
-    assert "'Read me', 'Data'. Choose one with --sheet" in refusal("compare", path, *FLAGS)
+    assert "'Train', 'Data'. Choose one with --sheet" in refusal("compare", path, *FLAGS)
     assert "Did you mean 'Data'" in refusal("compare", path, *FLAGS, "--sheet", "Date")
 
 
@@ -355,7 +356,7 @@ def test_parquet_types_and_names():
     [
         ("t.parquet", "Check that the file is whole"),
         ("t.xlsx", "not a readable workbook"),
-        ("t.jsonl", "Check that the file is whole"),
+        ("t.jsonl", "Malformed JSON, at .* Check that the file is whole"),
         ("t.pkl", "Save it as CSV"),
         ("t.csv.gz", "Not a gzipped file"),
     ],

@@ -1,6 +1,7 @@
 """Opening a path as a table, by its file ending."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,7 +55,7 @@ def open_table(name: str, workspace: Workspace, wanted: Sequence[str], sheet: st
         if ending in WORKBOOKS:
             from scoregain.files.workbook import sheet_as_csv
 
-            copy = sheet_as_csv(path, title, sheet, workspace)
+            copy = sheet_as_csv(path, title, sheet, workspace, wanted)
             return open_delimited(copy, title, workspace, wanted, ",")
         text = plain_text(name, title, workspace)
         if ending in JSON:
@@ -76,8 +77,10 @@ def reading(title: str) -> Iterator[None]:
     except duckdb.InterruptException as error:
         raise KeyboardInterrupt from error
     except duckdb.Error as error:
+        # The file that DuckDB names may be a scratch copy that the user never saw.
+        cause = re.sub(r' in file "[^"]*"', "", first_line(error)).rstrip(". ")
         raise InputError(
-            f"Cannot read {title}: {first_line(error)}. Check that the file is whole, and of the "
+            f"Cannot read {title}: {cause}. Check that the file is whole, and of the "
             "format that its ending says."
         ) from error
 

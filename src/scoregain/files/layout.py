@@ -84,7 +84,7 @@ def find_layout(
     filled = [number for number, line in enumerate(lines) if line.strip(' \t\n,;"')]
     if not filled:
         raise InputError(f"{title} is empty. It needs a header and rows.")
-    named = {number: _count_named(lines[number], wanted) for number in filled}
+    named = {number: count_named(lines[number], wanted) for number in filled}
     first = max(filled, key=named.__getitem__)
     delimiter = delimiter or _delimiter(lines[first], workspace)
     layout = Layout(path, title, workspace.scratch, delimiter, "".join(lines[:first]))
@@ -109,7 +109,7 @@ def _pieces(line: str) -> list[str]:
     return [piece for piece in re.split(r"[,;\t|]", line) if piece.strip()]
 
 
-def _count_named(line: str, wanted: Sequence[str]) -> int:
+def count_named(line: str, wanted: Sequence[str]) -> int:
     """How many of the names and patterns are fields of the line, whatever its delimiter."""
 
     def fields(text: str) -> str:

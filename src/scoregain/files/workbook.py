@@ -1,22 +1,26 @@
 """One sheet of a workbook, written out as CSV so that one reader serves both."""
 
 import csv
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from scoregain.errors import InputError
+from scoregain.files.layout import MOST_TITLE_LINES, count_named
 from scoregain.files.sources import check_size
 from scoregain.files.table import Workspace
 from scoregain.values.column import listing
 from scoregain.values.names import match_name
 
 
-def sheet_as_csv(path: Path, title: str, sheet: str | None, workspace: Workspace) -> Path:
+def sheet_as_csv(
+    path: Path, title: str, sheet: str | None, workspace: Workspace, wanted: Sequence[str]
+) -> Path:
     try:
         with CalamineWorkbook.from_path(path) as workbook:
-            name = _choose_sheet(workbook, title, sheet)
+            name = _choose_sheet(workbook, title, sheet, wanted)
             cells = workbook.get_sheet_by_name(name)
             check_size(cells.total_height * cells.total_width, title)
             rows = cells.to_python(skip_empty_area=False)
@@ -28,16 +32,25 @@ def sheet_as_csv(path: Path, title: str, sheet: str | None, workspace: Workspace
     return copy
 
 
-def _choose_sheet(workbook: CalamineWorkbook, title: str, sheet: str | None) -> str:
+def _choose_sheet(
+    workbook: CalamineWorkbook, title: str, sheet: str | None, wanted: Sequence[str]
+) -> str:
     names = workbook.sheet_names
     if sheet is not None:
         return names[match_name("sheet", str(sheet), names, title, "sheet")]
     shown = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     if len(shown) > 1:
-        shown = [name for name in shown if workbook.get_sheet_by_name(name).height] or shown[:1]
+        fits = {name: _fit(workbook.get_sheet_by_name(name), wanted) for name in shown}
+        shown = [name for name in shown if fits[name] == max(fits.values())]
     if len(shown) != 1:
         raise InputError(f"{title} has the sheets {listing(names)}. Choose one with `sheet`.")
     return shown[0]
+
+
+def _fit(sheet: CalamineSheet, wanted: Sequence[str]) -> int:
+    """How many of the wanted names the sheet's header has; -1 if the sheet is empty."""
+    rows = sheet.to_python(nrows=MOST_TITLE_LINES)
+    return max((count_named(",".join(map(_text, row)), wanted) for row in rows), default=-1)
 
 
 def _text(cell: Any) -> str:
