@@ -3,7 +3,7 @@
 from typing import Any
 
 from scoregain.analyses.comparing import Options, compare_problem
-from scoregain.analyses.fitting import check_learner
+from scoregain.analyses.fitting import check_learner, is_spline
 from scoregain.analyses.question import Question
 from scoregain.analyses.recording import recorded
 from scoregain.analyses.rows import Plan
@@ -82,6 +82,8 @@ def compare(
     question = Question(
         y, old, new, plan, origin, positive, classes, no_score, time, gap, segments, old_label
     )
-    with working("Comparing"):
-        problem, used = question.pose()
+    needs_rows = "`robustness` refits on the rows" if robustness else None
+    if not is_spline(learner):
+        needs_rows = "`learner` is fitted to the rows"
+    with working("Comparing"), question.posed(needs_rows) as (problem, used):
         return compare_problem(problem, Options(min_gain, learner, decompose, robustness), used)

@@ -37,8 +37,8 @@ def decompose(
     With three or more classes, each is set against the rest. The arguments are those of `compare`.
     """
     plan, origin = Plan(weights, groups, folds, confidence, seed), Origin(data, id, sheet, decimal)
-    with working("Decomposing"):
-        problem, _ = Question(y, old, new, plan, origin, positive, classes, no_score).pose()
+    question = Question(y, old, new, plan, origin, positive, classes, no_score)
+    with working("Decomposing"), question.posed() as (problem, _):
         result = decompose_problem(problem)
-    notes = (*problem.notes, *sample_notes(problem.table), *result.notes)
+        notes = (*problem.notes, *sample_notes(problem.table), *result.notes)
     return replace(result, notes=notes, _record=problem_record(problem))

@@ -43,8 +43,7 @@ def portability(
         raise InputError("`old_label` is None. Give the label that the old score was trained on.")
     plan, origin = Plan(weights, groups, folds, confidence, seed), Origin(data, id, sheet, decimal)
     question = Question(y, old, new, plan, origin, positive, classes, no_score, old_label=old_label)
-    with working("Assessing portability"):
-        problem, _ = question.pose()
+    with working("Assessing portability"), question.posed() as (problem, _):
         result = assess_portability(problem)
-    notes = (*problem.notes, *sample_notes(problem.table), *result.notes)
+        notes = (*problem.notes, *sample_notes(problem.table), *result.notes)
     return replace(result, notes=notes, _record=problem_record(problem))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from scoregain.arrays import Ints
 from scoregain.errors import InputError
 from scoregain.files.join import Place, check_same_label, check_same_order, join_by_id
 from scoregain.files.references import STANDARD_STREAM, Reference, parse_reference, parse_references
-from scoregain.files.sources import Source, check_size, frame_source, read_npy
+from scoregain.files.sources import Source, check_size, frame_source, is_relation, read_npy
 from scoregain.inputs.settings import check_choice
 from scoregain.results.note import Note
 from scoregain.values.column import Column, Role
@@ -147,9 +147,8 @@ class Reader(ExitStack):
         key = self._key(file)
         if key not in self._sources:
             name = self.origin.path if file is None else file
-            self._sources[key] = (
-                frame_source(self.origin.data) if name is None else self._open(name)
-            )
+            in_memory = name is None and not is_relation(self.origin.data)
+            self._sources[key] = frame_source(self.origin.data) if in_memory else self._open(name)
         return self._sources[key]
 
     def _key(self, file: str | None) -> str | None:
@@ -177,15 +176,24 @@ class Reader(ExitStack):
                 return [*references]
         return [value]
 
-    def _open(self, file: str) -> Source:
+    def _open(self, file: str | None) -> Source:
         from scoregain.files.fetch import file_source
-        from scoregain.files.formats import open_table
+        from scoregain.files.formats import open_table, reading
+        from scoregain.files.parquet import open_relation
 
         references = [p for parts in self.parts.values() for p in parts if isinstance(p, Reference)]
         wanted = [r.names for r in references if self._key(r.file) == self._key(file)]
         wanted += [str(self.origin.id)] if self.origin.id is not None else []
         wanted += [name for names in wanted if "," in names for name in names.split(",")]
-        table = open_table(file, self.workspace, wanted, self.origin.sheet)
+        if file is not None:
+            table = open_table(file, self.workspace, wanted, self.origin.sheet)
+        else:
+            names, places = self.origin.data.columns, set[int]()
+            for name in wanted:
+                with suppress(InputError):  # `find` will say which argument is at fault
+                    places.update(match_names("data", name, names, "`data`"))
+            with reading("`data`"):
+                table = open_relation(self.origin.data, places, self.workspace)
         return file_source(table, self.origin.decimal)
 
     @cached_property

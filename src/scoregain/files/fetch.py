@@ -40,7 +40,7 @@ def file_source(table: Table, decimal: str | None) -> Source:
         fraction = rf"regexp_full_match(c{place}::VARCHAR, '-?\d*[.,]\d*[1-9].*')"
         query = f"SELECT bool_or({fraction}) FROM (FROM {table.view} LIMIT 100)"
         with reading(table.title):
-            return not _is_nested(table.types[place]) and not table.workspace.row(query)[0]
+            return not is_nested(table.types[place]) and not table.workspace.row(query)[0]
 
     with reading(table.title):
         rows = table.row("count(*)")[0] if table.rows is None else table.rows
@@ -54,7 +54,7 @@ def fetch_column(
 ) -> Column:
     sql, kind, name = f"c{place}", table.types[place], table.names[place]
     blank = Column(argument, name or None, np.empty(0), np.empty(0, bool), locate=table.locate)
-    if _is_nested(kind):
+    if is_nested(kind):
         raise InputError(
             f"{blank.title} holds {kind}, not one plain value in each row. Give each value a "
             "column of its own."
@@ -72,7 +72,7 @@ def fetch_column(
     if is_typed(kind) and not long_key:
         return column(typed_sql(sql, kind))
     raw = f"{sql}::VARCHAR"
-    text = _text(table, raw)
+    text = cell_text(table, raw)
     if role is Role.ID and table.row(f"bool_and({_is_whole(raw)})")[0]:
         return column(f"{raw}::BIGINT")
     if role in (Role.KEY, Role.ID):
@@ -95,7 +95,7 @@ def fetch_column(
     return replace(words, values=mixed, missing=words.missing & numbers.missing)
 
 
-def _text(table: Table, raw: str) -> str:
+def cell_text(table: Table, raw: str) -> str:
     text = f"nullif({trimmed(raw)}, '')"
     return text if table.delimiter is None else unguarded(text)
 
@@ -104,7 +104,7 @@ def _is_whole(raw: str) -> str:
     return f"coalesce(try_cast({raw} AS BIGINT)::VARCHAR = {raw}, false)"
 
 
-def _is_nested(kind: str) -> bool:
+def is_nested(kind: str) -> bool:
     return kind.endswith("]") or kind.startswith(("STRUCT", "MAP", "UNION", "BLOB", "VARIANT"))
 
 
@@ -129,7 +129,9 @@ def _categories(
     different = f"SELECT DISTINCT {raw} FROM {table.view} WHERE {raw} IS NOT NULL"
     limit = "" if most is None else f" LIMIT {most + 1}"
     database.execute(f"CREATE TYPE {kind} AS ENUM ({different}{limit})")
-    listed = f"SELECT {_text(table, 'text')} FROM unnest(enum_range(NULL::{kind})) AS listed(text)"
+    listed = (
+        f"SELECT {cell_text(table, 'text')} FROM unnest(enum_range(NULL::{kind})) AS listed(text)"
+    )
     texts = [text or "" for (text,) in database.execute(listed).fetchall()]
     if most is not None and len(texts) > most:
         raise InputError(

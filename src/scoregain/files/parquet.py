@@ -1,8 +1,10 @@
 """Parquet: one file, a folder of parts, or a pattern."""
 
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from scoregain.errors import InputError
 from scoregain.files.references import PARQUET_FILE, files_of
@@ -16,7 +18,7 @@ def open_parquet(name: str, title: str, workspace: Workspace) -> Table:
     partitioned = any("=" in str(file.parent.relative_to(root)) for file in files)
     paths = f"[{', '.join(map(path_literal, files))}]"
     source = f"read_parquet({paths}, union_by_name=true, hive_partitioning={partitioned})"
-    table = open_query(source, title, workspace)
+    table = _open_view(source, title, workspace)
     # DuckDB renames "P" to "P_1" beside a "p", which would then be taken for it.
     schema = workspace.database.execute(
         f"SELECT name FROM parquet_schema({path_literal(files[0])})"
@@ -26,6 +28,17 @@ def open_parquet(name: str, title: str, workspace: Workspace) -> Table:
     renamed = {given: stem for given, stem in stems if given not in stored and stem in stored}
     names = [renamed.get(given, given) for given in table.names]
     return replace(table, names=names, partitioned=partitioned)
+
+
+def open_relation(relation: Any, wanted: Collection[int], workspace: Workspace) -> Table:
+    """A DuckDB relation belongs to the user's connection, so its columns are copied, once.
+
+    The copy is a scratch Parquet file; the rows do not pass through Python.
+    """
+    copy, names = workspace.scratch_file().with_suffix(".parquet"), list(relation.columns)
+    columns = [f"{f'#{n + 1}' if n in wanted else 'NULL::BOOL'} AS c{n}" for n in range(len(names))]
+    relation.project(", ".join(columns)).write_parquet(str(copy))
+    return replace(open_parquet(str(copy), "`data`", workspace), names=names)
 
 
 def parquet_files(name: str, title: str) -> list[Path]:
@@ -44,11 +57,14 @@ def parquet_files(name: str, title: str) -> list[Path]:
     return files
 
 
-def open_query(source: str, title: str, workspace: Workspace) -> Table:
-    """A view on something that DuckDB can select from, whose types are already known."""
+def _open_view(source: str, title: str, workspace: Workspace) -> Table:
     described = workspace.database.execute(f"DESCRIBE FROM {source}").fetchall()
     view = workspace.name()
     columns = ", ".join(f"#{n + 1} AS c{n}" for n in range(len(described)))
-    workspace.database.execute(f"CREATE TEMP VIEW {view} AS SELECT {columns} FROM {source}")
     names, types = [row[0] for row in described], [row[1] for row in described]
-    return Table(workspace, title, view, names, types, lambda row: f"row {row + 1:,} of {title}")
+    numbered = not {"file_row_number", "file_index"} & {name.lower() for name in names}
+    if numbered:
+        columns += ", file_row_number + (file_index::BIGINT << 40) AS place"
+    workspace.database.execute(f"CREATE TEMP VIEW {view} AS SELECT {columns} FROM {source}")
+    table = Table(workspace, title, view, names, types, lambda row: f"row {row + 1:,} of {title}")
+    return replace(table, row_number="place" if numbered else None)

@@ -38,7 +38,25 @@ class Source:
     """The file in DuckDB, for work that need not bring its columns into memory."""
 
 
+def is_spark(data: Any) -> bool:
+    return type(data).__module__.startswith("pyspark.sql") and hasattr(data, "sparkSession")
+
+
+def is_relation(data: Any) -> bool:
+    return type(data).__name__ == "DuckDBPyRelation"
+
+
+def _refuse_collecting(place: int, argument: str, role: Role) -> Column:
+    raise InputError(
+        "`data` is a Spark frame, whose rows are never collected unasked, and this needs them. "
+        "Only compare, decompose and portability count in Spark. Select the columns that you "
+        "need, sample them if they are many, and pass the result of toPandas()."
+    )
+
+
 def frame_source(data: Any) -> Source:
+    if is_spark(data):
+        return Source("`data`", list(data.columns), 0, _refuse_collecting)
     if type(data).__name__ == "LazyFrame":
         data = data.collect()
     if isinstance(data, Mapping):
@@ -49,7 +67,7 @@ def frame_source(data: Any) -> Source:
     else:
         raise InputError(
             f"`data` is a {type(data).__name__}. Give a path, a dict of columns, or a pandas, "
-            "Polars or Arrow table."
+            "Polars, Arrow, DuckDB or Spark table."
         )
 
     def read(place: int, argument: str, role: Role) -> Column:

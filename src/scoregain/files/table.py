@@ -85,6 +85,8 @@ class Table:
     """The view on all columns, if `view` holds only some."""
     partitioned: bool = False
     """Whether the rows were sorted into folders by a column's value, and so lost their order."""
+    row_number: str | None = None
+    """A column of the view that tells the rows apart, where numbering them costs nothing."""
 
     def holding(self, places: Iterable[int]) -> "Table":
         """The table with some columns copied, so that asking about them parses no text again."""
@@ -92,7 +94,7 @@ class Table:
         (rows,) = self.workspace.row(f"CREATE TABLE {name} AS SELECT {columns} FROM {self.view}")
         if self.rows not in (None, rows):
             raise InputError(f"{self.title} changed while it was read. Wait until it is written.")
-        return replace(self, view=name, whole_view=self.view)
+        return replace(self, view=name, whole_view=self.view, row_number="rowid")
 
     def row(self, *expressions: str) -> tuple[Any, ...]:
         return self.workspace.row(f"SELECT {', '.join(expressions)} FROM {self.view}")

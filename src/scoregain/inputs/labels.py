@@ -24,8 +24,11 @@ class BinaryLabel:
     notes: tuple[Note, ...]
 
 
-def read_classes(column: Column, most: int) -> tuple[list[Label], Ints]:
-    """Between two and `most` classes, in order of appearance, and each row's class."""
+def read_classes(column: Column, most: int, rows: Ints | None = None) -> tuple[list[Label], Ints]:
+    """Between two and `most` classes, in order of appearance, and each row's class.
+
+    If the column lists distinct values, `rows` counts each.
+    """
     distinct, codes = column.factorize()
     if len(distinct) < 2:
         raise InputError(
@@ -33,7 +36,7 @@ def read_classes(column: Column, most: int) -> tuple[list[Label], Ints]:
             "predict. Include rows of another class."
         )
     if len(distinct) > most:
-        rarest = int(np.argmin(np.bincount(codes)))
+        rarest = int(np.argmin(np.bincount(codes + 1, rows)[1:]))
         cure = (
             f"The rarest is {distinct[rarest]!r}, first in {column.first(codes == rarest)}: "
             "correct it, or leave it empty to leave the row out."

@@ -13,6 +13,7 @@ MOST_SPIKES = 8
 FEWEST_CELLS, MOST_CELLS = 128, 1024
 ENOUGH_UNITS = 4_000_000
 """Here the cells hide under 0.1% of a gain, which no decision turns on."""
+EVEN_STEPS = 1000
 SKETCH_STEP = 0.005
 """On the logit of the rank: about a third of the finest cell."""
 _PROBES = expit(
@@ -65,17 +66,27 @@ def sketch(values: Floats, mass: Floats) -> tuple[Floats, Floats]:
     if len(values) <= 2 * len(_PROBES):
         return values, mass
     reached = np.cumsum(mass)
-    probed = np.searchsorted(reached, _PROBES * reached[-1])
-    starts = np.unique(np.concatenate([[0, len(values) - 1], probed, probed + 1]))
-    starts = starts[starts < len(values)]
+    starts = _run_starts(values, np.searchsorted(reached, _PROBES * reached[-1]))
     return values[starts], np.add.reduceat(mass, starts)
 
 
 def sketch_rows(ascending: Floats) -> tuple[Floats, Floats]:
     """The same from the sorted values of rows of equal weight, without reading them all."""
-    probed = ascending[np.append((_PROBES * len(ascending)).astype(np.intp), [0, -1])]
-    starts = np.unique([np.searchsorted(ascending, probed, side) for side in ("left", "right")])
-    return ascending[starts[:-1]], np.diff(starts).astype(float)
+    starts = _run_starts(ascending, (_PROBES * len(ascending)).astype(np.intp))
+    return ascending[starts], np.diff(starts, append=len(ascending)).astype(float)
+
+
+def _run_starts(ascending: Floats, probed: Ints) -> Ints:
+    """Cut round the probed values, and at even steps too, so that no run bridges a gap."""
+    common = ascending[np.append(probed, [0, -1])]
+    low, high = common[np.searchsorted(_PROBES, [WINSOR_SHARE, 1 - WINSOR_SHARE])]
+    steps = [2 * np.linspace(low / 2, high / 2, EVEN_STEPS)]
+    if low >= 0 and high <= 1:
+        low, high = logit(np.clip([low, high], 1e-15, 1 - 1e-15))
+        steps.append(expit(np.linspace(low, high, EVEN_STEPS)))
+    before = np.searchsorted(ascending, np.concatenate([common, *steps]))
+    starts = np.unique(np.append(before, np.searchsorted(ascending, common, "right")))
+    return starts[starts < len(ascending)]
 
 
 def find_coordinate(values: Floats, mass: Floats, units: int, *, probability: bool) -> Coordinate:
