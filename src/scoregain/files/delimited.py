@@ -128,6 +128,17 @@ def _notes(layout: Layout, repeats: int, footer: list[str]) -> list[Note]:
             "as its row name, as R writes it."
         )
         notes.append(Note("row_names", message))
+    above = [line.split(layout.delimiter) for line in layout.above.splitlines()]
+    rowlike = [
+        cells
+        for cells in above
+        if len(cells) == len(layout.names) and any(as_number(c) is not None for c in cells[1:])
+    ]
+    if rowlike:
+        message = (
+            f"Left out: {count(len(rowlike), 'line')} with numbers above the header of {title}."
+        )
+        notes.append(Note("rows_above_header", message))
     if repeats:
         message = f"Left out: {count(repeats, 'line')} of {title} where the header is repeated."
         notes.append(Note("header_repeated", message))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from scoregain.errors import InputError
 from scoregain.files.table import Scratch, Workspace, path_literal
-from scoregain.values.column import as_number
+from scoregain.values.column import as_number, count
 from scoregain.values.names import compactly
 
 MOST_TITLE_LINES = 100
@@ -55,7 +55,8 @@ class Layout:
             except csv.Error as error:
                 raise InputError(
                     f"{self.title} has a field that runs on past line "
-                    f"{skipped + reader.line_num:,}. Look for a quote that is not closed."
+                    f"{skipped + reader.line_num:,}. Look for a quote that is not closed, or "
+                    f"for a text of over {csv.field_size_limit():,} characters."
                 ) from error
 
     def locate(self, row: int) -> str:
@@ -100,6 +101,13 @@ def find_layout(
     if not named[first] and all(map(_is_number, header)) and "." in "".join(header):
         return replace(layout, names=[""] * len(header))
     names = _fitted(header, rows)
+    if len(names) > 1 and not any(_fits(row, len(names)) for row in rows):
+        line, row = next(islice(layout.records(), 1, None))
+        raise InputError(
+            f"Line {line:,} of {title} has {count(len(row), 'field')} divided by {delimiter!r}, "
+            f"but the header has {len(names):,}. Give each column a name, and put any name or "
+            "value that holds a delimiter in double quotes."
+        )
     # One column needs no delimiter, and a comma in it is a decimal mark.
     delimiter = "\t" if len(header) == len(names) == 1 else delimiter
     return replace(layout, header=header, names=names, delimiter=delimiter)
@@ -140,6 +148,10 @@ def _fitted(header: list[str], rows: list[list[str]]) -> list[str]:
         if counted or (len(names) > 1 and len(set(firsts)) == len(rows)):
             return ["", *names]
     return names
+
+
+def _fits(row: list[str], width: int) -> bool:
+    return len(row) >= width and not any(row[width:])
 
 
 def _is_number(text: str) -> bool:
