@@ -165,6 +165,7 @@ def test_faulty_text_is_refused_by_cause(content, cause):
             {},
         ),
         (["1", "", "NA", "nan", "NULL", "#N/A", "None", "-", "\\N"], [1, *[None] * 8], {}),
+        (["0.5-", "-0.25", "2-"], [-0.5, -0.25, "2-"], {}),
         (["True", "FALSE"], [1, 0], {}),
         (["1", "no hit", "No Hit ", "no hit"], [1, "no hit", "no hit", "no hit"], {}),
         (["1_000", "2"], ["1_000", 2], {}),

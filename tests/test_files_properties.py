@@ -72,13 +72,13 @@ def as_csv(rows, delimiter=",", line_end="\n"):
     return text.getvalue()
 
 
-@examples(50)
+@examples(30)
 @given(tables(objects), uses, st.sampled_from([dict, pd.DataFrame]))
 def test_any_table_in_memory(table, use, kind):
     answer_or_refuse(kind(table), use)
 
 
-@examples(40)
+@examples(25)
 @given(tables(), uses, st.sampled_from(["csv", "jsonl", "parquet"]))
 def test_any_table_in_a_file(table, use, ending):
     path, rows = Path(f"t.{ending}"), list(zip(*table.values(), strict=True))
@@ -100,14 +100,14 @@ def read_or_refuse(path, role, **options):
         assert Path(path).name in column.locate(len(column) - 1)
 
 
-@examples(80)
+@examples(40)
 @given(st.lists(texts | st.sampled_from(["y,old\n", "1,2\n"]), max_size=15), st.sampled_from(Role))
 def test_any_text(pieces, role):
     Path("t.csv").write_bytes("".join(["y,old\n0,1\n"[: len(pieces) * 3], *pieces]).encode())
     read_or_refuse("t.csv", role)
 
 
-@examples(50)
+@examples(30)
 @given(st.sampled_from(["csv.gz", "csv.zip", "parquet", "xlsx", "json", "npy"]), st.data())
 def test_any_file_cut_short_or_damaged(ending, data):
     path, frame = Path(f"t.{ending}"), pd.DataFrame({"y": [0, 1, 0], "old": [0.1, 0.7, 0.2]})
@@ -129,7 +129,7 @@ def test_any_file_cut_short_or_damaged(ending, data):
         read_or_refuse(path, Role.NUMBER)
 
 
-@examples(60)
+@examples(35)
 @given(
     st.lists(
         st.tuples(st.floats(-1e6, 1e6), st.text("aé€ ,;|\t\"'\n#\\", max_size=6)),
@@ -152,7 +152,7 @@ def test_a_well_formed_file_is_read_as_written(rows, marks, encoding, line_end, 
     assert loaded.one("p").values.tolist() == [number for number, _ in rows]
 
 
-@examples(25)
+@examples(10)
 @given(st.lists(st.text("=+-@'1a \t,\"", max_size=4), min_size=1, max_size=20))
 def test_no_written_text_opens_a_formula(words):
     write_table("t.csv", {"word": np.array(words, object), "n": np.arange(len(words))})

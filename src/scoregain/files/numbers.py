@@ -48,11 +48,10 @@ def _digits(column: str) -> str:
     """The text without spaces, units and Swiss apostrophes, and with a plain minus sign."""
     dropped = literal(f"[{SPACES}%$€£¥\"'\N{RIGHT SINGLE QUOTATION MARK}]")
     text = f"replace(regexp_replace({column}, {dropped}, '', 'g'), '\N{MINUS SIGN}', '-')"
-    return f"CASE WHEN contains({column}, '(') THEN {_unbracketed(text)} ELSE {text} END"
-
-
-def _unbracketed(text: str) -> str:
-    return rf"regexp_replace({text}, '^\((.*)\)$', '-\1')"
+    # Accounts write -1.5 as (1.5) or 1.5-, but a whole number such as 2- may be a grade.
+    signed = rf"regexp_replace({text}, '^\((.*)\)$|^(.*[.,]\d+)-$', '-\1\2')"
+    marked = f"contains({column}, '(') OR contains({column}, '-')"
+    return f"CASE WHEN {marked} THEN {signed} ELSE {text} END"
 
 
 def _written_with(digits: str, mark: str) -> str:
