@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from scoregain.analyses.compare import compare
     from scoregain.analyses.decompose import decompose
     from scoregain.analyses.information import information
+    from scoregain.analyses.out_of_fold import out_of_fold
     from scoregain.analyses.portability import portability
+    from scoregain.analyses.retrain import retrain
     from scoregain.analyses.select import select
     from scoregain.analyses.swap_sets import swap_sets
     from scoregain.analyses.tune_rule import tune_rule
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from scoregain.results.portability import Portability
     from scoregain.results.rule_assessment import RuleAssessment
     from scoregain.results.selection import Selection
+    from scoregain.results.study import Study
     from scoregain.results.swap_sets import SwapSets
 
 # Loaded on first use, so that `scoregain --help` and saved models start quickly.
@@ -34,15 +37,18 @@ _HOMES = {
     "Estimate": "results.estimate",
     "Note": "results.note",
     "Portability": "results.portability",
-    "Selection": "results.selection",
     "Rule": "deploy.rule",
     "RuleAssessment": "results.rule_assessment",
+    "Selection": "results.selection",
+    "Study": "results.study",
     "SwapSets": "results.swap_sets",
     "TunedRuleClassifier": "analyses.tuned_rule_classifier",
     "compare": "analyses.compare",
     "decompose": "analyses.decompose",
     "information": "analyses.information",
+    "out_of_fold": "analyses.out_of_fold",
     "portability": "analyses.portability",
+    "retrain": "analyses.retrain",
     "select": "analyses.select",
     "swap_sets": "analyses.swap_sets",
     "tune_rule": "analyses.tune_rule",
@@ -59,13 +65,16 @@ __all__ = [
     "Rule",
     "RuleAssessment",
     "Selection",
+    "Study",
     "SwapSets",
     "TunedRuleClassifier",
     "__version__",
     "compare",
     "decompose",
     "information",
+    "out_of_fold",
     "portability",
+    "retrain",
     "select",
     "swap_sets",
     "tune_rule",

@@ -9,6 +9,7 @@ import click
 from scoregain.cli.compare import compare
 from scoregain.cli.demo import demo
 from scoregain.cli.output import in_flags
+from scoregain.cli.retrain import retrain
 from scoregain.cli.select import select
 from scoregain.cli.swap import swap
 from scoregain.cli.tune import tune
@@ -46,3 +47,4 @@ main.add_command(demo)
 main.add_command(select)
 main.add_command(swap)
 main.add_command(tune)
+main.add_command(retrain)

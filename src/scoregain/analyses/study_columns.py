@@ -1,0 +1,53 @@
+"""A study's rows as plain arrays: for `compare`, and for the user to keep."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scoregain.arrays import Floats, Ints
+from scoregain.files.columns import Loaded
+from scoregain.values.classes import Label, find_class
+from scoregain.values.column import Column
+
+
+def plain(column: Column) -> NDArray[Any]:
+    """A copy of the values, with NaN or None where they are missing."""
+    if not column.missing.any():
+        return column.values.copy()
+    if column.values.dtype.kind in "iuf":
+        return column.numbers()
+    values = column.values.astype(object)
+    values[column.missing] = None
+    return values
+
+
+def plain_score(column: Column, codes: Sequence[Any]) -> NDArray[Any]:
+    """An array cannot keep the order of categories, so they go by their place, from 1."""
+    values = plain(column)
+    if column.order is not None:
+        place = {
+            grade: grade if find_class(grade, codes) is not None else at
+            for at, grade in enumerate(column.order, start=1)
+        }
+        return np.array([place.get(value) for value in values.tolist()], dtype=object)
+    return values
+
+
+def score_columns(name: str, score: Floats, classes: Sequence[Label]) -> dict[str, Floats]:
+    if score.ndim == 1:
+        return {name: score}
+    return {f"{name}_{label}": column for label, column in zip(classes, score.T, strict=True)}
+
+
+def study_columns(loaded: Loaded, scores: dict[str, Floats], fold: Ints) -> dict[str, NDArray[Any]]:
+    made: dict[str, NDArray[Any]] = {**scores, "fold": fold}
+    given: dict[str, NDArray[Any]] = {}
+    for argument in ("id", "groups", "weights", "y", "old_label", "old"):
+        for column in loaded.columns.get(argument, []):
+            name = column.name or argument
+            while name.casefold() in map(str.casefold, (*given, *made)):
+                name = f"{argument}_{name}"
+            given[name] = plain(column)
+    return given | made

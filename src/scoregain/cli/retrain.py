@@ -1,0 +1,60 @@
+"""scoregain retrain"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import scoregain
+from scoregain.cli import options
+from scoregain.cli.output import check_outputs, show
+from scoregain.errors import InputError
+from scoregain.files.references import STANDARD_STREAM, check_table_ending
+
+
+@click.command(short_help="Train a score on a new label, and compare it with the old one.")
+@options.labelled_file
+@options.column("--old-label", help="The label that the old score predicts.")
+@options.column("--old", help="The score in production. Without it, one is trained.")
+@click.option(
+    "--features",
+    "X",
+    metavar="COLUMN,...",
+    multiple=True,
+    help="Names or patterns. By default, every column that no other option uses.",
+)
+@click.option("--drop", metavar="COLUMN,...", multiple=True, help="Columns that are not features.")
+@options.output("--scores", help="Write the scores, labels and folds to CSV, TSV or Parquet.")
+@options.positive
+@options.classes
+@options.no_score
+@options.min_gain
+@click.option("--decompose", is_flag=True, help="Split the information into its four parts.")
+@click.option(
+    "--robustness", is_flag=True, help="Redo the comparison, not the training, in other ways."
+)
+@options.sampling
+@click.option("--n-jobs", type=int, help="Models to train at once; -1 for one on each core.")
+@options.reading
+@options.as_json
+def retrain(X: tuple[str, ...], scores: Path | None, as_json: bool, **keywords: Any) -> None:
+    """Train a score on a new label, out of fold, and compare it with the old one.
+
+    The old score is --old, or else is trained on --old-label in the same folds. The model is
+    gradient boosting, with text columns as categories. Drop every column that is not known at
+    the moment of scoring.
+
+    \b
+    scoregain retrain loans.csv --label charged_off --old-label late_fee --drop issued
+    """
+    if str(scores) == STANDARD_STREAM:
+        raise InputError("Standard output holds the result. Give `scores` a file's name.")
+    if scores is not None:
+        check_table_ending(scores)
+    check_outputs({**keywords, "X": X}, scores)
+    study = scoregain.retrain(None, list(X) or None, **keywords)
+    if scores is not None:
+        from scoregain.files.write import write_table
+
+        write_table(scores, study.columns)
+    show(study, as_json=as_json)

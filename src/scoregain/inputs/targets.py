@@ -1,0 +1,73 @@
+"""A label to train on, which some rows may lack."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from scoregain.arrays import Ints
+from scoregain.errors import InputError
+from scoregain.inputs.labels import choose_event, read_classes
+from scoregain.results.note import Note
+from scoregain.values.classes import Label, find_class
+from scoregain.values.column import Column, listing
+
+MOST_CLASSES = 100
+
+
+@dataclass(frozen=True)
+class Target:
+    column: Column
+    classes: tuple[Label, ...]
+    """Of two classes, the event is the second."""
+    codes: Ints
+    """Each row's place among `classes`, or -1."""
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def binary(self) -> bool:
+        return len(self.classes) == 2
+
+
+def read_target(column: Column, positive: Any = None, classes: Any = None) -> Target:
+    if column.missing.all():
+        raise InputError(f"{column.title} is missing in every row. Name the outcome's column.")
+    seen, places = read_classes(column.take(np.flatnonzero(~column.missing)), MOST_CLASSES)
+    order, notes = _order(column, seen, classes), tuple[Note, ...]()
+    if len(seen) == 2:
+        event, notes = choose_event(column, seen, np.bincount(places), positive)
+        order = [1 - event, event]
+    elif positive is not None:
+        raise InputError(
+            f"`positive` needs a label of two classes, but {column.title} has {len(seen)}. Leave "
+            "it out, or make a label that says whether a row is of that class."
+        )
+    codes = np.full(len(column), -1, dtype=np.intp)
+    codes[~column.missing] = np.argsort(order)[places]
+    return Target(column, tuple(seen[at] for at in order), codes, notes)
+
+
+def same_partition(first: Ints, second: Ints) -> bool:
+    """Whether each is a renaming of the other, in the rows where neither is -1."""
+    shared = (first >= 0) & (second >= 0)
+    first, second = first[shared], second[shared]
+    if not shared.any():
+        return False
+    kinds = [
+        len(np.unique(codes)) for codes in (first, second, first * (second.max() + 1) + second)
+    ]
+    return 1 < kinds[0] == kinds[1] == kinds[2]
+
+
+def _order(column: Column, seen: list[Label], classes: Any) -> list[int]:
+    if classes is None:
+        text = any(isinstance(name, str) for name in seen)
+        return sorted(range(len(seen)), key=lambda at: str(seen[at]) if text else float(seen[at]))
+    given = list(classes) if np.ndim(classes) == 1 else []
+    order = [at for name in given if (at := find_class(name, seen)) is not None]
+    if len(given) != len(seen) or len(set(order)) != len(seen):
+        raise InputError(
+            f"`classes` is {classes!r}, but {column.title} holds {listing(seen)}. List each of "
+            "those once."
+        )
+    return order

@@ -1,0 +1,63 @@
+"""The result of `retrain`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+from scoregain.arrays import Floats, Ints
+from scoregain.results.base import Result
+from scoregain.results.comparison import Comparison
+from scoregain.results.layout import Summary
+from scoregain.results.note import Note
+from scoregain.values.column import count, listing
+
+
+@dataclass(frozen=True, repr=False)
+class Study(Result):
+    """Two out-of-fold scores and their comparison. `to_dict()` leaves out the rows."""
+
+    comparison: Comparison
+    model: str
+    """The estimator's class."""
+    features: tuple[str, ...]
+    """Empty if `X` is no table, such as a sparse matrix."""
+    folds: int
+    old_trained: bool
+    """Whether the old score was trained here, on the old label, or was given."""
+    notes: tuple[Note, ...]
+    """Those on the features, then those of the comparison."""
+    _old_score: NDArray[Any] = field(compare=False)
+    _new_score: Floats = field(compare=False)
+    _fold: Ints = field(compare=False)
+    _columns: Mapping[str, NDArray[Any]] = field(compare=False)
+
+    @property
+    def old_score(self) -> NDArray[Any]:
+        """The probability of the old label's event, or the score that was given."""
+        return self._old_score
+
+    @property
+    def new_score(self) -> Floats:
+        """The probability of the event; with three or more classes, a column for each."""
+        return self._new_score
+
+    @property
+    def fold(self) -> Ints:
+        """The fold, from 0, in which each row was held out."""
+        return self._fold
+
+    @property
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """The scores and folds beside the ids, labels, weights and groups, ready for a frame."""
+        return dict(self._columns)
+
+    def _summary(self) -> Summary:
+        compared = self.comparison._summary()
+        which = "Both scores come" if self.old_trained else "The new score comes"
+        features = f", on {count(len(self.features), 'feature')}: {listing(self.features, 30)}"
+        trained = (
+            f"{which} from {self.model} in {self.folds} folds{features * bool(self.features)}."
+        )
+        return Summary(compared.headline, [*compared.blocks, trained], self.notes)
