@@ -186,6 +186,23 @@ def test_the_default_model_learns_from_text_with_many_categories():
     assert [settings[key] for key in ("max_iter", "max_depth", "learning_rate")] == [400, 6, 0.05]
 
 
+@pytest.mark.usefixtures("quick_default")
+def test_infinite_ratios_keep_their_place_in_the_order(loans):
+    infinite, large = (loans.assign(debt=loans.debt.mask(loans.debt > 1, x)) for x in (np.inf, 99))
+    scores = (out_of_fold(None, FEATURES, "lost", data=frame) for frame in (infinite, large))
+    np.testing.assert_array_equal(*scores)
+
+
+@pytest.mark.usefixtures("quick_default")
+def test_a_feature_that_only_one_fold_has_does_not_stop_the_others(loans):
+    fold = loans.index % 3
+    frame = loans.assign(bureau=loans.income.where(fold == 0))
+    with_it, without = (
+        out_of_fold(None, X, "lost", data=frame, folds=fold) for X in (["debt", "bureau"], "debt")
+    )
+    np.testing.assert_array_equal(with_it[fold == 0], without[fold == 0])
+
+
 def test_a_default_model_that_overfits_says_so(loans):
     study = study_of(loans[:600], FEATURES, None, old="v1", old_label=None, folds=2)
     assert "overfitted_model" in codes(study)

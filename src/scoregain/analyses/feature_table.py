@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from scoregain.analyses.feature_reader import Candidates
+from scoregain.arrays import Bools
 from scoregain.errors import InputError
 from scoregain.files.sources import check_size
 from scoregain.inputs.features import MOST_CATEGORIES, Feature, read_feature
@@ -14,6 +15,9 @@ from scoregain.inputs.targets import MOST_CLASSES, Target, same_partition
 from scoregain.results.note import Note
 from scoregain.values.column import Column, listing
 from scoregain.values.convert import as_frame
+
+SMALLEST_LEAF, BINNED_ROWS = 20, 200_000
+"""As in scikit-learn's boosting."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,17 @@ class FeatureTable:
     names: tuple[str, ...]
     features: list[Feature]
     """The columns that can be inspected."""
+    default: bool = False
+
+    def rows(self, chosen: Bools, *, training: bool) -> Any:
+        from sklearn.utils import _safe_indexing  # documented and public, despite its name
+
+        X = _safe_indexing(self.X, np.flatnonzero(chosen))
+        if self.default and training:
+            # Boosting cannot split on so few values, and fails if the rows that it bins have none.
+            present = np.count_nonzero(~np.isnan(X), axis=0)
+            X[:, present < SMALLEST_LEAF * max(len(X) / BINNED_ROWS, 1)] = 0
+        return X
 
 
 def default_model(categorical: Sequence[bool]) -> Any:
@@ -61,7 +76,8 @@ def tabulate(estimator: Any, candidates: Candidates) -> FeatureTable:
     names = tuple(feature.name for feature in features)
     if estimator is None:
         model = default_model([feature.kind == "category" for feature in features])
-        return FeatureTable(model, np.column_stack([f.values for f in features]), names, features)
+        matrix = np.column_stack([feature.values for feature in features])
+        return FeatureTable(model, matrix, names, features, default=True)
     width = sum(min(feature.categories, MOST_CATEGORIES) or 1 for feature in features)
     check_size(width * len(features[0].values), "`X`, with one column a category,")
     return FeatureTable(estimator, np.hstack([f.indicators() for f in features]), names, features)

@@ -61,7 +61,8 @@ def score_out_of_fold(
         weight = rows.weight[train] / rows.weight[train].mean() if rows.weighted else None
         label = names[at][targets[at].codes[train]]
         model = seeded_copy(table.estimator, seed)
-        return delayed(_fit_and_score)(model, table.X, train, held, label, weight, names[at])
+        seen, unseen = table.rows(train, training=True), table.rows(held, training=False)
+        return delayed(_fit_and_score)(model, seen, unseen, label, weight, names[at])
 
     with working("Training", len(jobs)) as task:
         done = Parallel(n_jobs, return_as="generator")(job(*place) for place in jobs)
@@ -101,21 +102,19 @@ def _class_names(estimator: Any, target: Target) -> Any:
 
 
 def _fit_and_score(
-    model: Any, X: Any, train: Bools, held: Bools, label: Any, weight: Floats | None, names: Any
+    model: Any, seen: Any, unseen: Any, label: Any, weight: Floats | None, names: Any
 ) -> Floats:
-    from sklearn.utils import _safe_indexing  # documented and public, despite its name
-
     weighting = {} if weight is None else {str(weight_keyword(model)): weight}
     try:
-        model.fit(_safe_indexing(X, np.flatnonzero(train)), label, **weighting)
-        chances = np.asarray(model.predict_proba(_safe_indexing(X, np.flatnonzero(held))), float)
+        model.fit(seen, label, **weighting)
+        chances = np.asarray(model.predict_proba(unseen), float)
     except (ValueError, TypeError, KeyError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(
             f"The {type(model).__name__} cannot be trained on `X`: {cause}. Check its settings, "
             "and put any step that prepares the features in a Pipeline."
         ) from error
-    if chances.shape != (held.sum(), len(names)) or not np.isfinite(chances).all():
+    if chances.shape != (unseen.shape[0], len(names)) or not np.isfinite(chances).all():
         raise InputError(
             f"The {type(model).__name__} did not give a finite probability for each row and "
             "class. Check its predict_proba, or use another `estimator`."

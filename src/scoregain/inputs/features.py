@@ -46,7 +46,7 @@ def read_feature(column: Column, name: str) -> Feature:
     if column.values.dtype.kind in "Mm":
         return Feature(name, _days(column), dates=column.values.dtype.kind == "M")
     if column.order is None and column.values.dtype.kind in "biuf":
-        return Feature(name, column.numbers())
+        return Feature(name, _finite(column.numbers()))
     distinct, codes = column.factorize()
     if column.order is not None:
         rank = {grade: place for place, grade in enumerate(column.order)}
@@ -54,11 +54,17 @@ def read_feature(column: Column, name: str) -> Feature:
     numbers = [as_number(value) for value in distinct]
     words = tuple(v for v, number in zip(distinct, numbers, strict=True) if number is None)
     if not words or len(distinct) - len(words) >= max(MANY_NUMBERS, 5 * len(words)):
-        return Feature(name, _spread(numbers, codes), ignored=words)
+        return Feature(name, _finite(_spread(numbers, codes)), ignored=words)
     if (days := _as_days(column)) is not None:
         return Feature(name, days, dates=True)
     dates = all(WRITTEN_DATE.match(str(value)) for value in distinct)
     return Feature(name, _categories(distinct, codes), "category", dates, len(distinct))
+
+
+def _finite(values: Floats) -> Floats:
+    """A ratio to 0 is infinite, which models refuse: put it just beyond the other values."""
+    reach = 2 * np.abs(values[np.isfinite(values)]).max(initial=1)
+    return np.asarray(np.clip(values, -reach, reach))
 
 
 def _categories(distinct: list[Any], codes: Ints) -> Floats:
