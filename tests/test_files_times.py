@@ -113,6 +113,7 @@ def test_an_ambiguous_order_names_the_line_and_the_cure(from_file):
         (["2019-01-01", "2019-02-30"], None, "'2019-02-30' in line 3"),
         (["19-03-25", "19-04-05"], None, "'%y-%m-%d'"),
         (["11-Dec", "12-Jan"], None, "not a date in a known form"),
+        (["Mar 01", "Mar 31"], None, "'Mar 31' in line 3 .* a day or a year"),
         (["March", "April"], None, "not a date in a known form"),
         (["31122019", "01022020"], None, "end in its year"),
         (["1", "inf"], None, "not finite in line 3"),

@@ -26,6 +26,7 @@ EVIDENT_DAYS = (
 )
 """Formats for the words and numbers of a date, once they are parted by single spaces."""
 THREE_NUMBERS = re.compile(r"(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d\d|\d{4})")
+MONTH_AND_NUMBER = re.compile(r"[A-Za-z]{3,9}\W{0,2}(\d\d)")
 QUARTER = re.compile(r"(\d{4}) q ([1-4])|(?:q ([1-4])|([1-4]) q) (\d{4})")
 DOTTED_MONTH = re.compile(r"(0?[1-9]|1[0-2])\.(19|20)\d\d|(19|20)\d\d\.(0?[1-9]|1[0-2])")
 NUMBERED_PERIOD = re.compile(r"(day|week|month|quarter|year|period|wave|[dwmqypt]|fy)[ _]?(\d+)")
@@ -69,6 +70,7 @@ class _Dates:
             return self._whole(parsed, f"does not fit `date_format` {date_format!r}. Correct one")
         parsed = [_iso_day(text) for text in self.texts]
         if None in parsed:
+            self._check_years()
             day = lru_cache(maxsize=None)(partial(_day, order=self._order()))
             parsed = [p or _moment(text, day) for p, text in zip(parsed, self.texts, strict=True)]
         return self._whole(
@@ -76,6 +78,17 @@ class _Dates:
             "is not a date in a known form, or not in that of the other rows. Correct it, or set "
             "`date_format` to the column's strptime format, such as '%d/%m/%Y'",
         )
+
+    def _check_years(self) -> None:
+        """Dec-11 is a month, but a column that runs from Dec-01 to Dec-31 may well be days."""
+        found = [MONTH_AND_NUMBER.fullmatch(text) for text in self.texts]
+        numbers = [int(match[1]) for match in found if match]
+        if all(found) and 1 <= min(numbers) <= 15 and 28 <= max(numbers) <= 31:
+            raise InputError(
+                f"In {self.column.title}, {self._at(numbers.index(max(numbers)))} could end in a "
+                "day or a year. Add the year or, if that is the year, set `date_format`, such as "
+                "'%b-%y'."
+            )
 
     def _order(self) -> str:
         """The one order of day, month and year that fits all dates such as 01/02/2019."""
