@@ -13,6 +13,7 @@ from scipy import stats
 from scipy.special import entr, expit
 
 from scoregain.arrays import Floats, Ints
+from scoregain.stats.union import Channel, union
 
 GRID = 1200
 Shape = Callable[[Floats], Floats]
@@ -77,9 +78,8 @@ class Population:
         y = (rng.random(rows) < risk).astype(np.intp)
         return Draw(y, self.old(latent[:, 0]), self.new(latent[:, 1]))
 
-    @cached_property
-    def truth(self) -> dict[str, float]:
-        """True values in nats, under the names of `Comparison`'s fields."""
+    def mass(self) -> Floats:
+        """The chance of each label, old score and new score, on a fine grid."""
         # Grid cells meet at multiples of 0.5, where the shapes that round or blank a score cut.
         reach = max(np.max(np.abs(c.centre) + 7 * np.asarray(c.spread)) for c in self.components)
         step = 0.5 / np.ceil(GRID / (4 * reach))
@@ -93,7 +93,29 @@ class Population:
             _, seen_as = np.unique(shape(line), return_inverse=True)
             merge = np.eye(seen_as.max() + 1)[seen_as]
             mass = np.moveaxis(np.moveaxis(mass, axis, -1) @ merge, -1, axis)
-        mass /= mass.sum()
+        return np.asarray(mass / mass.sum())
+
+    @cached_property
+    def parts(self) -> dict[str, float]:
+        """True values in nats, under the names of `Decomposition`'s fields."""
+        mass, truth = self.mass(), self.truth
+        margins = mass.sum(axis=2), mass.sum(axis=1)
+        both = union(
+            *(Channel(m.sum(0), m[1] / (m.sum(0) + 1e-300)) for m in margins)
+        ).information()
+        old, new = truth["old_information"], truth["new_information"]
+        parts = {
+            "unique_old": both - new,
+            "unique_new": both - old,
+            "redundant": old + new - both,
+            "synergy": truth["joint_information"] - both,
+        }
+        return {name: max(round(value, 6), 0.0) for name, value in parts.items()}
+
+    @cached_property
+    def truth(self) -> dict[str, float]:
+        """True values in nats, under the names of `Comparison`'s fields."""
+        mass = self.mass()
         base, old, new, joint = (
             _conditional_entropy(mass.sum(axis=others)) for others in ((1, 2), 2, 1, ())
         )

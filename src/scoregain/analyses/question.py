@@ -89,18 +89,18 @@ class Question:
         if source is None or not (spark or large):
             return None
         from scoregain.analyses.pushdown import Pushdown
-        from scoregain.engines.database import CannotPushDown, open_database
+        from scoregain.engines.database import NeedsRowsError, open_database
 
         try:
             if obstacle := needs_rows or self._obstacle(found, source):
-                raise CannotPushDown(obstacle)
+                raise NeedsRowsError(obstacle)
             places = {
                 name: items[0][1] for name, items in found.items() if isinstance(items[0], tuple)
             }
             database = reader.enter_context(open_database(source, places.values(), self.origin))
             options = self.plan, self.positive, self.no_score, self.gap, self.origin.date_format
             problem = Pushdown(database, places, *options).problem()
-        except CannotPushDown as cause:
+        except NeedsRowsError as cause:
             if spark or source.rows * len(named) > MOST_VALUES:
                 raise InputError(
                     f"This cannot be counted in {'Spark' if spark else source.title}, because "

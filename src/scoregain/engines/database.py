@@ -18,7 +18,7 @@ Kind: TypeAlias = Literal["number", "truth", "time", "text", "other"]
 MEGABYTES_A_THREAD = 350
 
 
-class CannotPushDown(Exception):
+class NeedsRowsError(Exception):
     """The question needs the rows themselves. The message completes "... because"."""
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from scoregain.arrays import Floats, Ints
-from scoregain.engines.database import CannotPushDown, Database
+from scoregain.engines.database import Database, NeedsRowsError
 from scoregain.errors import InputError
 from scoregain.files.fetch import standard_spellings
 from scoregain.inputs.periods import Periods, read_periods
@@ -93,7 +93,7 @@ class Scan:
         )
         absent, stored, texts, rows = (part.tolist() for part in listed)
         if len(rows) > MOST_DISTINCT:
-            raise CannotPushDown(f"{blank.title} has over {MOST_DISTINCT:,} different values")
+            raise NeedsRowsError(f"{blank.title} has over {MOST_DISTINCT:,} different values")
         values: list[Any] = [text or None for text in texts]
         if database.kind(place) == "truth":
             values = [text and text == "true" for text in values]
@@ -160,7 +160,7 @@ def period_sql(scan: Scan, place: int, gap: Any, date_format: str | None) -> tup
     if time is None:
         try:
             distinct = scan.distinct("time", place, spelled=False)
-        except CannotPushDown:
+        except NeedsRowsError:
             if date_format or (time := database.number(place)) is None:
                 raise
             numeric = True

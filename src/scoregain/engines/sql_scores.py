@@ -62,11 +62,9 @@ def read_scores(
 ) -> tuple[list[SqlScore], list[Scale]]:
     database, numbers = scan.database, {}
     for argument, place in places.items():
+        title = scan.blank(argument, place).title
         if database.kind(place) == "time":
-            raise InputError(
-                f"{scan.blank(argument, place).title} holds dates or times. Name a column of scores."
-            )
-        scan.blank(argument, place)
+            raise InputError(f"{title} holds dates or times. Name a column of scores.")
         numbers[argument] = database.number(place)
     numeric = {argument: number for argument, number in numbers.items() if number}
     absent = [
@@ -136,9 +134,8 @@ def cell_sql(scan: Scan, score: SqlScore, axis: Axis, value: str, joins: list[st
     name = scan.database.upload(columns)
     key = f"CAST(floor(({_unit(lookup, value)} + 1) * {STEPS}) AS INTEGER)"
     beyond = f"{len(cells) - axis.ordered} + {unordered}"
-    joins.append(
-        f"JOIN {name} ON {name}.step = CASE WHEN {score.present(value)} THEN {key} ELSE {beyond} END"
-    )
+    step = f"CASE WHEN {score.present(value)} THEN {key} ELSE {beyond} END"
+    joins.append(f"JOIN {name} ON {name}.step = {step}")
     passed = (
         f"CASE WHEN {value} >= {name}.e{at} AND {name}.step < {len(cells)} THEN 1 ELSE 0 END"
         for at in range(len(edges))

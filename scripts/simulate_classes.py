@@ -1,0 +1,49 @@
+"""`compare` with three classes, against known truth. The new model is overconfident.
+
+python scripts/simulate_classes.py [--runs 200]
+"""
+
+import argparse
+from itertools import product
+
+import numpy as np
+
+from scoregain import compare
+
+from populations_more import CLASSES
+from simulation import print_table, random_stream, run_all
+
+LARGE_RUNS = 3
+
+
+def simulate(name: str, rows: int, run: int) -> list[tuple[float, bool]]:
+    """The error of each gain, and whether its interval covers."""
+    result = compare(*CLASSES[name].draw(rows, random_stream(name, rows, run)))
+    gains = ((getattr(result, gain), true) for gain, true in CLASSES[name].truth.items())
+    return [(gain.value - true, gain.low <= true <= gain.high) for gain, true in gains]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=200)
+    runs = parser.parse_args().runs
+    small, large = (
+        np.reshape(run_all(simulate, list(product(CLASSES, [rows], range(n)))), (-1, n, 3, 2))
+        for rows, n in ((2000, runs), (100_000, LARGE_RUNS))
+    )
+    print_table(
+        ["Population", "Coverage at 2,000", "Lowest", "Worst error at 100,000"],
+        (
+            [
+                name,
+                f"{s[..., 1].mean():.1%}",
+                f"{s[..., 1].mean(axis=0).min():.1%}",
+                f"{np.abs(b[..., 0]).max():.4f}",
+            ]
+            for name, s, b in zip(CLASSES, small, large, strict=True)
+        ),
+    )
+
+
+if __name__ == "__main__":
+    main()
