@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import tracemalloc
 from pathlib import Path
 
@@ -127,10 +128,12 @@ def test_a_replaced_file_keeps_its_link_and_its_permissions():
 
 @posix
 def test_ctrl_c_in_a_query_is_an_interrupt():
+    start = time.monotonic()
     timer = threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt), open_workspace() as workspace:  # noqa: PT012
         timer.start()
         workspace.row("SELECT sum(hash(range)) FROM range(10000000000)")
+    assert time.monotonic() - start < 10
 
 
 @posix

@@ -4,17 +4,21 @@ import glob
 import shutil
 import weakref
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
 from scoregain.errors import InputError
 from scoregain.results.note import Note
+
+POLL_SECONDS = 0.05
+Answer = TypeVar("Answer")
 
 
 class Scratch:
@@ -47,7 +51,20 @@ class Workspace:
         return self.scratch.path / self.name()
 
     def row(self, query: str) -> tuple[Any, ...]:
-        return self.database.execute(query).fetchall()[0]
+        return self.run(lambda: self.database.execute(query).fetchall())[0]
+
+    def run(self, query: Callable[[], Answer]) -> Answer:
+        """Query on another thread, because DuckDB may not look for Ctrl-C until it has finished."""
+        with ThreadPoolExecutor(1) as pool:
+            answer = pool.submit(query)
+            try:
+                while not wait([answer], POLL_SECONDS).done:
+                    pass
+            finally:
+                while not answer.done():
+                    self.database.interrupt()
+                    wait([answer], POLL_SECONDS)
+            return answer.result()
 
     def close(self) -> None:
         self.database.interrupt()  # or closing waits for a query that Ctrl-C left running
@@ -102,7 +119,8 @@ class Table:
     def fetch(self, *expressions: str) -> list[Any]:
         """One NumPy array, masked where null, for each expression. DuckDB keeps the row order."""
         named = ", ".join(f"{expression} AS e{n}" for n, expression in enumerate(expressions))
-        arrays = self.workspace.database.execute(f"SELECT {named} FROM {self.view}").fetchnumpy()
+        database, query = self.workspace.database, f"SELECT {named} FROM {self.view}"
+        arrays = self.workspace.run(lambda: database.execute(query).fetchnumpy())
         return list(arrays.values())
 
 
