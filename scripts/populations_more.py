@@ -135,4 +135,4 @@ def decaying(rows: int, rng: np.random.Generator, periods: int = 10) -> dict[str
     kept = np.clip(1.6 - 2.4 * time / periods, 0, 1)
     y = rng.random(rows) < expit(1.6 * trait - 1.2)
     new = kept * trait + np.sqrt(1 - kept**2) * other
-    return {"y": y, "old": 0.5 * trait + 0.866 * blur, "new": new, "time": time}
+    return {"y": y, "old": 0.45 * trait + 0.893 * blur, "new": new, "time": time}

@@ -66,6 +66,10 @@ def one_split(
     }
 
 
+def _with_error(mean: pd.Series, rival: str) -> str:
+    return f"{mean[rival]:+.5f} ± {mean[f'{rival} error']:.5f}"
+
+
 def main() -> None:
     table = []
     for name, (y, models) in read(Path(sys.argv[1])).items():
@@ -84,8 +88,8 @@ def main() -> None:
                     f"{mean['promised']:z.5f}, {mean['had']:z.5f}",
                     f"{round(mean['agree'] * len(runs))} of {len(runs)}",
                     f"{mean['ours']:.5f} ({mean['models']:.1f})",
-                    f"{mean['climbed']:+.5f} ± {mean['climbed error']:.5f} ({mean['climbed models']:.1f})",
-                    f"{mean['stacked']:+.5f} ± {mean['stacked error']:.5f} ({len(models)})",
+                    f"{_with_error(mean, 'climbed')} ({mean['climbed models']:.1f})",
+                    f"{_with_error(mean, 'stacked')} ({len(models)})",
                 ]
             )
     header = ["Files", "`min_gain`", "Gain promised, had", "Agree", "Our log loss (models)"]

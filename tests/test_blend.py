@@ -12,6 +12,9 @@ import pytest
 from sklearn.metrics import log_loss
 
 from scoregain import Blend, InputError, compare, select
+from scoregain.analyses.question import Question
+from scoregain.analyses.rows import Plan
+from scoregain.files.columns import Origin
 
 from conftest import ROOT, draw, refusal, run
 from populations import POPULATIONS
@@ -85,7 +88,10 @@ def test_on_its_own_rows_the_blend_has_the_fitted_loss_and_sql_equals_python(kin
     options = {"data": frame, "no_score": [9002, "no hit"]}
     result = compare("y", ODD, "new", **options)
     loss = log_loss(frame.y, result.blend.predict_proba(frame))
-    assert loss == pytest.approx(result.entropy.value - result.joint_information.value, abs=0.003)
+    question = Question("y", ODD, "new", Plan(), Origin(frame), no_score=options["no_score"])
+    with question.posed() as (problem, _):
+        fitted = problem.table.sample.mean(problem.default.of(0, 1).fitted)
+    assert loss == pytest.approx(fitted, abs=3e-4)
     assert loss < log_loss(frame.y, result.held_out_proba())
     rows = frame.head(300).copy()
     rows.loc[:20, "new"] = np.nan

@@ -165,6 +165,8 @@ def _grade_order(distinct: list[Any]) -> tuple[Any, ...] | None:
     grades = {value: GRADE.fullmatch(text) for value, text in spelled.items()}
     ratings = {value: RATING.fullmatch(text) for value, text in spelled.items()}
     keys: dict[Any, tuple[Any, ...]]
+    if len(distinct) > MOST_CATEGORIES:
+        return None  # ids such as n1, n2, ... are no grades
     if all(grades.values()):
         keys = {v: (m[1], int(m[2] or 0), NOTCHES[m[3]]) for v, m in grades.items() if m}
         # L, M and H are no alphabetical scale: real grades start at A or share their letter.
