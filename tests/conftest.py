@@ -3,6 +3,7 @@ import os
 # Tests run in parallel, where threads inside each worker would only fight for the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="true")
 
 import json
 from pathlib import Path

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from scoregain.analyses.tuned_rule_classifier import TunedRuleClassifier
     from scoregain.deploy.blend import Blend
     from scoregain.deploy.rule import Rule
+    from scoregain.deploy.saved import load
+    from scoregain.report.html import write_report
+    from scoregain.report.plot import plot
+    from scoregain.report.tracking import log_to_mlflow
     from scoregain.results.comparison import Comparison
     from scoregain.results.decomposition import Decomposition
     from scoregain.results.estimate import Estimate
@@ -46,12 +50,16 @@ _HOMES = {
     "compare": "analyses.compare",
     "decompose": "analyses.decompose",
     "information": "analyses.information",
+    "load": "deploy.saved",
+    "log_to_mlflow": "report.tracking",
     "out_of_fold": "analyses.out_of_fold",
+    "plot": "report.plot",
     "portability": "analyses.portability",
     "retrain": "analyses.retrain",
     "select": "analyses.select",
     "swap_sets": "analyses.swap_sets",
     "tune_rule": "analyses.tune_rule",
+    "write_report": "report.html",
 }
 
 __all__ = [
@@ -72,12 +80,16 @@ __all__ = [
     "compare",
     "decompose",
     "information",
+    "load",
+    "log_to_mlflow",
     "out_of_fold",
+    "plot",
     "portability",
     "retrain",
     "select",
     "swap_sets",
     "tune_rule",
+    "write_report",
 ]
 
 

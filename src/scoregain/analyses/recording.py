@@ -24,6 +24,7 @@ Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome", bound=Result)
 HASHED_VALUES = 200_000
 DIGITS = 16
+IN_MEMORY = "in memory"
 
 
 def recorded(analysis: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
@@ -101,14 +102,14 @@ def _in_words(value: Any) -> str:
     if isinstance(value, str | Number | np.generic):
         return str(value)
     if isinstance(value, Mapping):
-        if len(value) >= FEWEST_ROWS:
-            return f"in memory: {listing(list(value))}"
+        if len(value) >= FEWEST_ROWS or {*map(_in_words, value.values())} == {IN_MEMORY}:
+            return f"{IN_MEMORY}, with {listing(list(value))}"
         return ", ".join(f"{key}: {_nested(item)}" for key, item in value.items())
     if isinstance(value, list | tuple) and len(value) < FEWEST_ROWS:
         return ", ".join(map(_nested, value))
     if hasattr(value, "__len__") and not hasattr(value, "fit"):
         name = getattr(value, "name", None) if getattr(value, "ndim", 1) == 1 else None
-        return f"{name} (in memory)" if name and isinstance(name, str) else "in memory"
+        return f"{name} ({IN_MEMORY})" if name and isinstance(name, str) else IN_MEMORY
     return str(getattr(value, "__name__", type(value).__name__))
 
 

@@ -30,6 +30,7 @@ OVERFITTED = 0.02
 
 
 @recorded
+@recorded
 def retrain(
     estimator: Any,
     X: Any,

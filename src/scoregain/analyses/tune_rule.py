@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from scoregain.analyses import rule_verdict
+from scoregain.analyses.recording import recorded, rows_record
 from scoregain.analyses.rows import Plan
 from scoregain.analyses.rule_metric import Objective, check_metric, load_costs, read_objective
 from scoregain.analyses.rule_rows import TuningRows, read_test_rows, read_tuning_rows
@@ -30,6 +31,7 @@ CURVE_STEPS = (1, 2, 4)
 """The parts, of CURVE_PARTS, that tune at the curve's points before the last."""
 
 
+@recorded
 def tune_rule(
     y: Any,
     proba: Any,
@@ -169,6 +171,7 @@ def _assess(
         tuned_confusion=_confusion(rows, held_out.predicted),
         curve=(*points, last) if curve else None,
         confidence=float(plan.confidence),
+        _record=rows_record(rows.label, rows.weight, rows.proba),
         notes=(
             *tuning.loaded.notes,
             *tuning.read.notes,

@@ -1,5 +1,6 @@
 """scoregain compare"""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,12 @@ import click
 
 import scoregain
 from scoregain.cli import options
-from scoregain.cli.output import check_outputs, show
+from scoregain.cli.delivery import SCORE_VERDICTS, Delivery, delivery_options
 from scoregain.errors import InputError
+from scoregain.files.references import STANDARD_STREAM, parse_reference
+
+SWAP_COLUMNS = ("y", "old", "new", "weights", "groups")
+SWAP_SETTINGS = ("data", "positive", "no_score", "confidence", "id", "sheet", "decimal")
 
 
 @click.command(short_help="Keep the old score, replace it, or ensemble the two?")
@@ -26,15 +31,19 @@ from scoregain.errors import InputError
 @click.option("--decompose", is_flag=True, help="Split the information into its four parts.")
 @click.option("--robustness", is_flag=True, help="Rerun with other folds, rows and learners.")
 @click.option("--learner", type=click.Choice(["spline", "boosting"]), default="spline")
+@click.option(
+    "--rate", type=float, metavar="SHARE", help="Add swap sets at this flag rate to the report."
+)
+@options.stakes
 @options.sampling
 @options.reading
 @options.date_format
 @options.output("--save", help="Save the blend of both scores.")
 @options.output("--save-old", help="Save the old score's calibrator.")
 @options.output("--save-new", help="Save the new score's calibrator.")
-@options.as_json
+@delivery_options(SCORE_VERDICTS)
 def compare(
-    as_json: bool, save: Path | None, save_old: Path | None, save_new: Path | None, **keywords: Any
+    save: Path | None, save_old: Path | None, save_new: Path | None, **keywords: Any
 ) -> None:
     """Keep the old score, replace it, or ensemble the two?
 
@@ -46,12 +55,31 @@ def compare(
     scoregain compare scores.csv --label bad --old v1 --new v2
     """
     paths = save, save_old, save_new
-    check_outputs(keywords, *paths)
+    delivery = Delivery.take(keywords, *paths)
     if any(paths) and keywords["learner"] != "spline":
         raise InputError("Only the default learner's fits can be saved. Leave `learner` out.")
+    swap_sets = _swap_sets(keywords, delivery)
     result = scoregain.compare(**keywords)
     fits = result.blend, result.old_calibrator, result.new_calibrator
     for path, fit in zip(paths, fits, strict=True):
         if path and fit:
             fit.save(path)
-    show(result, as_json=as_json)
+    delivery.deliver(result, swap_sets)
+
+
+def _swap_sets(keywords: dict[str, Any], delivery: Delivery) -> "scoregain.SwapSets | None":
+    """Takes the options of the swap sets out of the keywords."""
+    own = {name: keywords.pop(name) for name in ("rate", "good_value", "bad_cost")}
+    if all(value is None for value in own.values()):
+        return None
+    if own["rate"] is None or delivery.report is None:
+        raise InputError(
+            "Swap sets need `rate`, and are shown in `report`. Give both, or run scoregain swap."
+        )
+    named = (parse_reference(keywords[name] or "", has_data=True).file for name in SWAP_COLUMNS)
+    for file in filter(None, (keywords["data"], *named)):
+        lasting = os.path.isfile(file) or os.path.isdir(file) or not os.path.exists(file)
+        if file == STANDARD_STREAM or not lasting:
+            raise InputError("`rate` reads the rows twice, which a pipe cannot give. Use a file.")
+    shared = {name: keywords[name] for name in (*SWAP_COLUMNS, *SWAP_SETTINGS)}
+    return scoregain.swap_sets(**shared, **own)

@@ -21,22 +21,28 @@ LOANS = 20_000
     help="Where the files go.",
 )
 def demo(folder: Path) -> None:
-    """Write a simulated loan book, and compare its scorecard with a retrained model."""
+    """Write a simulated loan book, and a report on its scorecard and a retrained model."""
     path, text = folder / "simulated_loans.csv", simulated_loans()
+    report = folder / "simulated_report.html"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if path.exists() and not path.read_bytes().startswith(text[: text.index(b"\n")]):
-            raise InputError(
-                f"{str(path)!r} exists and is not the demo's. Choose another --folder."
-            )
+        for file, mark in ((path, text[: text.index(b"\n")]), (report, path.name.encode())):
+            if file.exists() and mark not in file.read_bytes():
+                raise InputError(
+                    f"{str(file)!r} exists and is not the demo's. Choose another --folder."
+                )
     except OSError as error:
         raise InputError(f"Cannot write to {str(folder)!r}: {error.strerror}.") from error
     with atomic_path(path) as draft:
         draft.write_bytes(text)
     arguments = [str(path), "--label", "defaulted", "--old", "scorecard", "--new", "retrained"]
+    arguments += ["--segments", "purpose", "--report", str(report)]
+    arguments += ["--rate", "0.1", "--good-value", "900", "--bad-cost", "amount"]
     click.echo(f"Wrote {LOANS:,} simulated loans to {path}. No real borrower is in it.\n")
     click.echo(f"$ scoregain compare {shlex.join(arguments)}\n")
     compare.main(arguments, standalone_mode=False)
+    click.echo(f"\nOpen {report} in a browser for the charts, and what the swap is worth.")
+    click.echo("To judge the scores on later loans alone, add --time issued.")
 
 
 def simulated_loans() -> bytes:

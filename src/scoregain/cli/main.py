@@ -6,11 +6,13 @@ from typing import Any
 
 import click
 
+from scoregain.cli.apply import apply
 from scoregain.cli.compare import compare
 from scoregain.cli.demo import demo
 from scoregain.cli.output import in_flags
 from scoregain.cli.retrain import retrain
 from scoregain.cli.select import select
+from scoregain.cli.sql import sql
 from scoregain.cli.swap import swap
 from scoregain.cli.tune import tune
 from scoregain.errors import InputError
@@ -42,9 +44,11 @@ def main() -> None:
     """Is a change to a classifier worth shipping? Start with: scoregain demo"""
 
 
+main.add_command(apply)
 main.add_command(compare)
 main.add_command(demo)
 main.add_command(select)
+main.add_command(sql)
 main.add_command(swap)
 main.add_command(tune)
 main.add_command(retrain)

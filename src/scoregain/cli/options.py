@@ -30,6 +30,13 @@ def _folds(context: click.Context, parameter: click.Parameter, text: str) -> int
     return int(text) if text.removeprefix("-").isdecimal() else text
 
 
+def _amount(context: click.Context, parameter: click.Parameter, text: str | None) -> Any:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return text
+
+
 def split_commas(
     context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
 ) -> list[str] | None:
@@ -78,16 +85,41 @@ sampling = together(
     ),
     click.option("--seed", default=0, show_default=True, help="Fixes the folds."),
 )
-reading = together(
-    column("--id", help="Joins several files. Without it, rows pair by position."),
+file_forms = together(
     click.option("--sheet", metavar="NAME", help="The sheet to read from a workbook."),
     click.option(
         "--decimal", metavar=".|,", help="The decimal mark, if a file leaves it in doubt."
     ),
+)
+reading = together(
+    column("--id", help="Joins several files. Without it, rows pair by position."),
+    file_forms,
 )
 date_format = click.option(
     "--date-format",
     metavar="FORMAT",
     help="How dates are written, such as %d/%m/%Y, if a file leaves it in doubt.",
 )
-as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+saved_model = together(
+    click.argument("model"),
+    click.option(
+        "--column",
+        metavar="INPUT=COLUMN",
+        multiple=True,
+        help="The table's name for one of the model's inputs. Repeat it for several.",
+    ),
+)
+stakes = together(
+    click.option(
+        "--good-value",
+        metavar="AMOUNT|COLUMN",
+        callback=_amount,
+        help="What a passed row earns if it has no event.",
+    ),
+    click.option(
+        "--bad-cost",
+        metavar="AMOUNT|COLUMN",
+        callback=_amount,
+        help="What a passed row loses if it has the event.",
+    ),
+)

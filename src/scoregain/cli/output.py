@@ -1,6 +1,5 @@
-"""Printing results and messages in the command line's own words."""
+"""Messages in the command line's own words, and the checks on its outputs."""
 
-import json
 import os
 import re
 import sys
@@ -19,28 +18,17 @@ from scoregain.files.references import (
     parse_references,
     would_cover,
 )
-from scoregain.results.base import Result
-from scoregain.results.layout import printable
 
 
 def in_flags(message: str, command: click.Command) -> str:
     """The library's messages name keywords; here they are the command's flags."""
     flags = {
-        p.name: p.opts[0] if isinstance(p, click.Option) else p.make_metavar(_context()).strip("[]")
+        p.name: p.opts[-1]
+        if isinstance(p, click.Option)
+        else p.make_metavar(_context()).strip("[]")
         for p in command.params
     }
     return re.sub(r"`(\w+)(?:\[\d+\])?`", lambda match: flags.get(match[1], match[0]), message)
-
-
-def show(result: Result, *, as_json: bool) -> None:
-    command = _context().command
-    if not as_json:
-        click.echo(in_flags(str(result), command))
-        return
-    fields = result.to_dict()
-    click.echo(json.dumps(fields, indent=2, allow_nan=False))
-    for note in fields["notes"]:
-        click.echo(f"Note: {printable(in_flags(note['message'], command))}", err=True)
 
 
 def check_outputs(inputs: dict[str, Any], *outputs: Path | None) -> None:

@@ -7,7 +7,7 @@ import click
 
 import scoregain
 from scoregain.cli import options
-from scoregain.cli.output import check_outputs, show
+from scoregain.cli.delivery import SCORE_VERDICTS, Delivery, delivery_options
 from scoregain.errors import InputError
 from scoregain.files.references import STANDARD_STREAM, check_table_ending
 
@@ -36,8 +36,8 @@ from scoregain.files.references import STANDARD_STREAM, check_table_ending
 @options.sampling
 @click.option("--n-jobs", type=int, help="Models to train at once; -1 for one on each core.")
 @options.reading
-@options.as_json
-def retrain(X: tuple[str, ...], scores: Path | None, as_json: bool, **keywords: Any) -> None:
+@delivery_options(SCORE_VERDICTS)
+def retrain(scores: Path | None, **keywords: Any) -> None:
     """Train a score on a new label, out of fold, and compare it with the old one.
 
     The old score is --old, or else is trained on --old-label in the same folds. The model is
@@ -51,10 +51,10 @@ def retrain(X: tuple[str, ...], scores: Path | None, as_json: bool, **keywords: 
         raise InputError("Standard output holds the result. Give `scores` a file's name.")
     if scores is not None:
         check_table_ending(scores)
-    check_outputs({**keywords, "X": X}, scores)
-    study = scoregain.retrain(None, list(X) or None, **keywords)
+    delivery = Delivery.take(keywords, scores)
+    study = scoregain.retrain(None, list(keywords.pop("X")) or None, **keywords)
     if scores is not None:
         from scoregain.files.write import write_table
 
         write_table(scores, study.columns)
-    show(study, as_json=as_json)
+    delivery.deliver(study)

@@ -7,7 +7,7 @@ import click
 
 import scoregain
 from scoregain.cli import options
-from scoregain.cli.output import check_outputs, show
+from scoregain.cli.delivery import SCORE_VERDICTS, Delivery, delivery_options
 
 
 @click.command(short_help="Which of many scores are worth running?")
@@ -27,8 +27,8 @@ from scoregain.cli.output import check_outputs, show
 @options.sampling
 @options.reading
 @options.output("--save", help="Save the blend of the chosen scores.")
-@options.as_json
-def select(as_json: bool, save: Path | None, **keywords: Any) -> None:
+@delivery_options(SCORE_VERDICTS)
+def select(save: Path | None, **keywords: Any) -> None:
     """Find the smallest set of scores worth running, and what it gains on held-out rows.
 
     With three or more classes, each candidate is a column of probabilities for each class.
@@ -37,8 +37,8 @@ def select(as_json: bool, save: Path | None, **keywords: Any) -> None:
     scoregain select oof.csv --label bad --scores 'model_*' --incumbent model_v1
     scoregain select --label a.csv:y --scores 'a.csv:p_*' --scores 'b.csv:p_*'
     """
-    check_outputs(keywords, save)
+    delivery = Delivery.take(keywords, save)
     result = scoregain.select(**keywords)
     if save:
         result.blend.save(save)
-    show(result, as_json=as_json)
+    delivery.deliver(result)

@@ -6,16 +6,9 @@ import click
 
 import scoregain
 from scoregain.cli import options
-from scoregain.cli.output import show
+from scoregain.cli.delivery import Delivery, delivery_options
 
 ENDS = click.Choice(["higher", "lower"])
-
-
-def _amount(context: click.Context, parameter: click.Parameter, text: str | None) -> Any:
-    try:
-        return None if text is None else float(text)
-    except ValueError:
-        return text
 
 
 @click.command(short_help="Which rows does the new score decide differently, and at what gain?")
@@ -25,26 +18,15 @@ def _amount(context: click.Context, parameter: click.Parameter, text: str | None
 @click.option("--rate", type=float, metavar="SHARE", help="The share of rows to flag, as 0.1.")
 @click.option("--old-cutoff", metavar="VALUE", help="Flag this old score and all riskier ones.")
 @click.option("--new-cutoff", metavar="VALUE", help="The same for the new score.")
-@click.option(
-    "--good-value",
-    metavar="AMOUNT|COLUMN",
-    callback=_amount,
-    help="What a passed row earns if it has no event.",
-)
-@click.option(
-    "--bad-cost",
-    metavar="AMOUNT|COLUMN",
-    callback=_amount,
-    help="What a passed row loses if it has the event.",
-)
+@options.stakes
 @click.option("--old-direction", type=ENDS, help="The end to flag. By default the labels tell.")
 @click.option("--new-direction", type=ENDS, help="The same for the new score.")
 @options.positive
 @options.no_score
 @options.weighting
 @options.reading
-@options.as_json
-def swap(as_json: bool, **keywords: Any) -> None:
+@delivery_options()
+def swap(**keywords: Any) -> None:
     """Which rows does the new score decide differently, and what is that worth?
 
     Each score flags (declines, refers, blocks) its riskiest rows and passes the rest. Give
@@ -54,4 +36,5 @@ def swap(as_json: bool, **keywords: Any) -> None:
     \b
     scoregain swap scores.csv --label bad --old v1 --new v2 --rate 0.1
     """
-    show(scoregain.swap_sets(**keywords), as_json=as_json)
+    delivery = Delivery.take(keywords)
+    delivery.deliver(scoregain.swap_sets(**keywords))

@@ -8,7 +8,7 @@ import click
 
 import scoregain
 from scoregain.cli import options
-from scoregain.cli.output import check_outputs, show
+from scoregain.cli.delivery import RULE_VERDICTS, Delivery, delivery_options
 from scoregain.errors import InputError
 
 
@@ -56,8 +56,8 @@ from scoregain.errors import InputError
 @options.sampling
 @options.reading
 @options.output("--save", help="Save the rule to ship.")
-@options.as_json
-def tune(as_json: bool, save: Path | None, **keywords: Any) -> None:
+@delivery_options(RULE_VERDICTS)
+def tune(save: Path | None, **keywords: Any) -> None:
     """Tune a rule that turns probabilities into classes, and say whether it beats argmax.
 
     FILE is CSV, Parquet, xlsx or JSON Lines, or - for standard input. A COLUMN is NAME,
@@ -68,13 +68,15 @@ def tune(as_json: bool, save: Path | None, **keywords: Any) -> None:
     """
     from scoregain.files.columns import Several
 
-    check_outputs(keywords, save)
+    delivery = Delivery.take(keywords, save)
+    if keywords["gate"] == "none" and "argmax" in delivery.require:
+        raise InputError("With `gate` none the verdict is always adopt. Leave `require` out.")
     if keywords["costs"] is not None and keywords["costs"].lstrip().startswith(("[", "{")):
         keywords["costs"] = _json_costs(keywords["costs"])
     result = scoregain.tune_rule(**{**keywords, "proba": Several(keywords["proba"])})
     if save is not None:
         result.rule.save(save)
-    show(result, as_json=as_json)
+    delivery.deliver(result)
 
 
 def _json_costs(text: str) -> Any:

@@ -50,8 +50,14 @@ def file_source(table: Table, decimal: str | None) -> Source:
 
 
 def fetch_column(
-    table: Table, place: int, argument: str, role: Role, decimal: str | None
+    table: Table,
+    place: int,
+    argument: str,
+    role: Role,
+    decimal: str | None,
+    number: str | None = None,
 ) -> Column:
+    """For a part of a table, `number` is the `number_sql` that was settled on the whole."""
     sql, kind, name = f"c{place}", table.types[place], table.names[place]
     blank = Column(argument, name or None, np.empty(0), np.empty(0, bool), locate=table.locate)
     if is_nested(kind):
@@ -83,7 +89,7 @@ def fetch_column(
         # Columns that differ only in case show that case tells the classes apart.
         cased = len(set(map(loosely, table.names))) < len(set(table.names))
         return _categories(table, raw, blank, MOST_LABELS, keep_case=cased)
-    number = number_sql(table, place, decimal)
+    number = number or number_sql(table, place, decimal)
     numbers = column(number)
     if not numbers.missing.any():
         return numbers

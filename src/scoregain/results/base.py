@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
 from scoregain.results.layout import Summary
+from scoregain.results.markdown import markdown
 from scoregain.results.record import Record
 
 
@@ -20,6 +21,10 @@ class Result(ABC):
     def to_dict(self) -> dict[str, Any]:
         """The attributes by name, as values that strict JSON can hold."""
         return _public_fields(self)
+
+    def to_markdown(self) -> str:
+        """The printed summary as Markdown, for a pull request. Names in it stay plain text."""
+        return markdown(self._summary())
 
     def __repr__(self) -> str:
         return self._summary().text()

@@ -1,0 +1,57 @@
+"""scoregain apply"""
+
+from pathlib import Path
+
+import click
+
+import scoregain
+from scoregain.cli import options
+from scoregain.cli.output import check_outputs
+from scoregain.files.references import check_table_ending
+from scoregain.results.layout import printable
+
+
+@click.command(short_help="Score a table with a saved blend or rule.")
+@options.saved_model
+@click.argument("table")
+@click.option(
+    "-o",
+    "--output",
+    metavar="PATH",
+    required=True,
+    type=click.Path(path_type=Path),
+    help="A .csv, .tsv or .parquet file, or - for CSV on standard output.",
+)
+@click.option(
+    "--id",
+    metavar="COLUMN,...",
+    multiple=True,
+    help="The columns to keep. By default, all that the model does not read.",
+)
+@options.file_forms
+def apply(
+    model: str,
+    column: tuple[str, ...],
+    table: str,
+    output: Path,
+    id: tuple[str, ...],
+    sheet: str | None,
+    decimal: str | None,
+) -> None:
+    """Score every row of TABLE with the blend or rule that --save wrote to MODEL.
+
+    TABLE is CSV, Parquet, xlsx or JSON Lines, or - for standard input. The rows keep their order.
+    A blend adds the column "probability", or one for each of three or more classes; a rule adds
+    "prediction".
+
+    \b
+    scoregain apply blend.json applicants.csv -o scored.csv --id loan
+    """
+    from scoregain.analyses.apply import apply_model
+    from scoregain.files.columns import Origin
+
+    check_table_ending(output)
+    check_outputs({"model": model, "table": table}, output)
+    origin = Origin(table, ",".join(id) or None, sheet, decimal)
+    for note in apply_model(scoregain.load(model), origin, output, column):
+        click.echo(f"Note: {printable(note)}", err=True)

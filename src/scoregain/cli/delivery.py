@@ -1,0 +1,100 @@
+"""What becomes of a result: text or JSON, a report, Markdown, and the gate's exit code."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import scoregain
+from scoregain.atomic import atomic_path
+from scoregain.cli import options
+from scoregain.cli.output import check_outputs, in_flags
+from scoregain.errors import InputError
+from scoregain.files.references import STANDARD_STREAM
+from scoregain.results.layout import printable
+
+if TYPE_CHECKING:
+    from scoregain.results.swap_sets import SwapSets
+
+INCONCLUSIVE, OTHER_VERDICT = 3, 4
+SCORE_VERDICTS = ("keep", "replace", "ensemble", "inconclusive")
+RULE_VERDICTS = ("adopt", "argmax")
+
+
+def delivery_options(verdicts: Sequence[str] = ()) -> Callable[[Any], Any]:
+    def check(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> Any:
+        required = [word.lower() for word in options.split_commas(context, parameter, texts) or ()]
+        if unknown := [word for word in required if word not in verdicts]:
+            raise InputError(
+                f"`require` names {unknown[0]!r}, a verdict that this command never gives. Choose "
+                f"from {', '.join(verdicts)}."
+            )
+        return required
+
+    otherwise = "3 if it is inconclusive, else 4" if "inconclusive" in verdicts else "4"
+    gate = click.option(
+        "--require",
+        metavar="VERDICT,...",
+        multiple=True,
+        callback=check,
+        help=f"The verdicts that pass, of {', '.join(verdicts)}. Another exits with {otherwise}.",
+    )
+    return options.together(
+        click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
+        options.output("--report", help="Write the result as one HTML file, with charts."),
+        options.output("--markdown", help="Write a summary for a pull request; - prints it."),
+        *[gate] * bool(verdicts),
+    )
+
+
+@dataclass(frozen=True)
+class Delivery:
+    as_json: bool
+    report: Path | None
+    markdown: Path | None
+    require: Sequence[str]
+
+    @classmethod
+    def take(cls, keywords: dict[str, Any], *other_outputs: Path | None) -> "Delivery":
+        """Take these options out of the keywords, and check every output before any work."""
+        taken = (keywords.pop(name) for name in ("as_json", "report", "markdown"))
+        delivery = cls(next(taken), next(taken), next(taken), keywords.pop("require", ()))
+        if str(delivery.report) == STANDARD_STREAM:
+            raise InputError("Standard output holds the result. Give `report` a file's name.")
+        if delivery.as_json and str(delivery.markdown) == STANDARD_STREAM:
+            raise InputError("Standard output holds the JSON. Give `markdown` a file's name.")
+        check_outputs(keywords, delivery.report, delivery.markdown, *other_outputs)
+        return delivery
+
+    def deliver(self, result: Any, swap_sets: "SwapSets | None" = None) -> None:
+        """The files are written whatever the verdict: a failed gate is when they are read."""
+        context = click.get_current_context()
+        worded = _with_flags(result, context.command)
+        if self.report:
+            swap_sets = swap_sets and _with_flags(swap_sets, context.command)
+            scoregain.write_report(worded, self.report, swap_sets=swap_sets)
+        if self.markdown and str(self.markdown) != STANDARD_STREAM:
+            with atomic_path(self.markdown) as draft:
+                draft.write_bytes(worded.to_markdown().encode(errors="backslashreplace"))
+        if self.as_json:
+            click.echo(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+            for note in worded.notes:
+                click.echo(f"Note: {printable(note.message)}", err=True)
+        elif str(self.markdown) == STANDARD_STREAM:
+            click.echo(worded.to_markdown(), nl=False)
+        else:
+            click.echo(str(worded))
+        if self.require:
+            verdict = getattr(result, "comparison", result).verdict
+            if verdict not in self.require:
+                wanted = " or ".join(self.require)
+                click.echo(f"The verdict is {verdict}, but --require asks for {wanted}.", err=True)
+                context.exit(INCONCLUSIVE if verdict == "inconclusive" else OTHER_VERDICT)
+
+
+def _with_flags(result: Any, command: click.Command) -> Any:
+    notes = (replace(note, message=in_flags(note.message, command)) for note in result.notes)
+    return replace(result, notes=tuple(notes))

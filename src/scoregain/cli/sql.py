@@ -1,0 +1,35 @@
+"""scoregain sql"""
+
+import click
+
+import scoregain
+from scoregain.cli import options
+from scoregain.errors import InputError
+
+
+@click.command(short_help="Print a saved blend or rule as one SQL expression.")
+@options.saved_model
+@click.option(
+    "--dialect",
+    metavar="NAME",
+    default="duckdb",
+    show_default=True,
+    help="Such as sqlite, postgres, snowflake, bigquery or spark.",
+)
+@click.option("--positive", metavar="CLASS", help="For a blend: the class to give the chance of.")
+def sql(model: str, column: tuple[str, ...], dialect: str, positive: str | None) -> None:
+    """Print the blend or rule that --save wrote to MODEL as one SQL expression.
+
+    \b
+    scoregain sql blend.json --dialect postgres
+    """
+    from scoregain.deploy.scoring import mapped_names, renamed
+
+    saved = scoregain.load(model)
+    names = mapped_names(saved, column)
+    if isinstance(saved, scoregain.Blend):
+        click.echo(renamed(saved, names).to_sql(dialect, positive=positive))
+    elif positive is None:
+        click.echo(saved.to_sql(dialect, inputs=names))
+    else:
+        raise InputError("`model` is a rule, whose SQL gives the class. Leave `positive` out.")

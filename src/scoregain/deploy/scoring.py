@@ -1,0 +1,130 @@
+"""A saved model at work on the columns of a table, batch by batch."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from msgspec.structs import replace as with_fields
+
+from scoregain.arrays import Bools
+from scoregain.deploy.blend import Blend
+from scoregain.deploy.curves import CurveBlend, read_input
+from scoregain.deploy.rule import Rule
+from scoregain.deploy.softmax import SoftmaxBlend
+from scoregain.errors import InputError
+from scoregain.values.column import Column, listing
+from scoregain.values.probabilities import probability_matrix, with_complement
+
+
+def input_names(model: Blend | Rule) -> list[str]:
+    """A rule that was tuned on unnamed columns knows them by their classes."""
+    if model.inputs is not None:
+        return list(model.inputs)
+    assert isinstance(model, Rule)
+    lone = model._input.lone
+    return [str(name) for name in (model.classes if lone is None else [model.classes[lone]])]
+
+
+def mapped_names(model: Blend | Rule, pairs: Sequence[str]) -> list[str]:
+    """The table's name for each input, given pairs INPUT=COLUMN. Either name may hold a "="."""
+    inputs, given = input_names(model), dict[str, str]()
+    for pair in pairs:
+        own = max((name for name in inputs if pair.startswith(f"{name}=")), key=len, default=None)
+        if own is None or pair == f"{own}=":
+            raise InputError(
+                f"`column` is {pair!r}. Write INPUT=COLUMN, where INPUT is one of the model's: "
+                f"{listing(inputs, 12)}."
+            )
+        if own in given:
+            raise InputError(f"`column` maps {own!r} twice. Give it one column.")
+        given[own] = pair[len(own) + 1 :]
+    names = [given.get(name, name) for name in inputs]
+    check_apart(names, names)
+    return names
+
+
+def check_apart(keys: Sequence[object], names: Sequence[str]) -> None:
+    if twice := [name for key, name in zip(keys, names, strict=True) if keys.count(key) > 1]:
+        raise InputError(f"{twice[0]!r} would serve for two inputs. Give each its own `column`.")
+
+
+def renamed(blend: Blend, names: Sequence[str]) -> Blend:
+    spec, name = blend._spec, iter(names)
+    if isinstance(spec, CurveBlend):
+        inputs = [with_fields(given, name=next(name)) for given in spec.inputs]
+        return Blend(with_fields(spec, inputs=inputs))
+    models = [with_fields(m, columns=[next(name) for _ in m.columns]) for m in spec.models]
+    return Blend(with_fields(spec, models=models))
+
+
+class Scorer:
+    """Predicts from columns in the order of the inputs, and counts the rows that are in doubt."""
+
+    def __init__(self, model: Blend | Rule) -> None:
+        self.model, self.rows, self.doubts = model, 0, Counter[tuple[str, str]]()
+        self.outputs = ["prediction"] if isinstance(model, Rule) else ["probability"]
+        if isinstance(model, Blend) and len(model.classes) > 2:
+            self.outputs = [f"probability_{name}" for name in model.classes]
+
+    def predict(self, columns: list[Column]) -> list[Column]:
+        self.rows += len(columns[0])
+        if isinstance(self.model, Rule):
+            return [self._classes(self.model, columns)]
+        spec = self.model._spec
+        chances = spec.predict(columns).T[-len(self.outputs) :]
+        if isinstance(spec, CurveBlend):
+            self._check_curves(spec, columns)
+        else:
+            self._check_models(spec, columns)
+        return [Column("output", None, chance, np.isnan(chance)) for chance in chances]
+
+    def notes(self) -> Iterator[str]:
+        for (cause, effect), rows in self.doubts.items():
+            if rows:
+                yield f"In {rows:,} of {self.rows:,} rows, {cause}. {effect}."
+
+    def _count(self, rows: Bools, cause: str, effect: str) -> None:
+        self.doubts[cause, effect] += int(np.count_nonzero(rows))
+
+    def _classes(self, rule: Rule, columns: list[Column]) -> Column:
+        matrix = probability_matrix(columns)
+        if len(columns) == 1 and rule._input.lone is not None:
+            matrix = with_complement(matrix[:, 0], rule._input.lone)
+        missing = np.isnan(matrix[:, 0])
+        self._count(missing, "a probability is missing", "Their prediction is left empty")
+        matrix[missing] = 1
+        alike = len(set(map(type, rule.classes))) == 1 and not isinstance(rule.classes[0], str)
+        classes = np.array(rule.classes) if alike else np.array([*map(str, rule.classes)], object)
+        return replace(columns[0], values=classes[rule._decision.decide(matrix)], missing=missing)
+
+    def _check_curves(self, spec: CurveBlend, columns: list[Column]) -> None:
+        curves = [curve for formula in spec.formulas for term in formula.terms for curve in term]
+        fallback = _fallback(len(columns))
+        for at, (given, column) in enumerate(zip(spec.inputs, columns, strict=True)):
+            numbers, special = read_input(given, column)
+            plain, name = special < 0, repr(column.name)
+            absent = column.missing if given.scale == "categories" else np.isnan(numbers)
+            self._count(plain & absent, f"{name} is missing, as it never was in fitting", fallback)
+            if given.scale == "categories":
+                self._count(plain & ~absent, f"{name} holds a category that is new", fallback)
+            elif knots := [knot for curve in curves if curve.input == at for knot in curve.knots]:
+                low, high = min(knots), max(knots)
+                self._count(
+                    plain & ((numbers < low) | (numbers > high)),
+                    f"{name} is outside the range that the blend covers, {low:.6g} to {high:.6g}",
+                    "It counts as the nearer end",
+                )
+
+    def _check_models(self, spec: SoftmaxBlend, columns: list[Column]) -> None:
+        size = len(spec.classes)
+        for own in (columns[at : at + size] for at in range(0, len(columns), size)):
+            missing = np.logical_or.reduce([np.isnan(column.numbers()) for column in own])
+            cause = f"one of {listing([column.name for column in own], 4)} is missing"
+            self._count(missing, cause, _fallback(len(spec.models)))
+
+
+def _fallback(scores: int) -> str:
+    if scores == 1:
+        return "They get the base rate"
+    return "They are forecast from the other scores or, failing those, get the base rate"

@@ -1,0 +1,86 @@
+"""Reading a table's columns a batch of rows at a time, so that memory does not grow with it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from scoregain.errors import InputError
+from scoregain.files.fetch import fetch_column, is_typed
+from scoregain.files.formats import reading
+from scoregain.files.numbers import number_sql
+from scoregain.files.table import Table, literal, path_literal
+from scoregain.values.column import Column, Role
+
+BATCH_VALUES = 1_000_000
+FEWEST_BATCH_ROWS = 2048
+"""The smallest group of rows that DuckDB writes."""
+
+
+class Batches:
+    """For each batch: the columns to carry over, and those that hold scores."""
+
+    def __init__(
+        self, table: Table, carried: Sequence[int], scores: Sequence[int], decimal: str | None
+    ) -> None:
+        self.carried, self.scores, self.decimal = carried, scores, decimal
+        places = sorted({*carried, *scores})
+        self.size = FEWEST_BATCH_ROWS * max(BATCH_VALUES // len(places) // FEWEST_BATCH_ROWS, 1)
+        with reading(table.title):
+            self.table = self._copy(table, places, as_text=set(carried) - set(scores))
+            # Whether 1,234 has a decimal comma is settled once, by the whole column.
+            self.numbers = {
+                at: number_sql(self.table, at, decimal) for at in scores if self._text(at)
+            }
+        if not self.table.rows:
+            raise InputError(f"{table.title} has no rows.")
+
+    def __len__(self) -> int:
+        return -(-(self.table.rows or 0) // self.size)
+
+    def __iter__(self) -> Iterator[tuple[list[Column], list[Column]]]:
+        for number in range(len(self)):
+            with reading(self.table.title):
+                yield self._read(number * self.size)
+
+    def _text(self, place: int) -> bool:
+        return self.table.types[place] == "VARCHAR"
+
+    def _copy(self, table: Table, places: list[int], as_text: set[int]) -> Table:
+        """A copy on disk, in which any range of rows can be reached without reading the rest."""
+        workspace, types = table.workspace, list(table.types)
+        for at in as_text:
+            # As text these lose nothing: no digit of a decimal, and no time zone.
+            if not is_typed(types[at]) or types[at].endswith(("]", ")", "ZONE", "_NS", "HUGEINT")):
+                types[at] = "VARCHAR"
+        columns = (f"c{n}{'::VARCHAR' * (types[n] != table.types[n])} AS c{n}" for n in places)
+        path, view = workspace.scratch_file(), workspace.name()
+        workspace.database.execute("SET enable_external_file_cache = false")
+        (rows,) = workspace.row(
+            f"COPY (SELECT {', '.join(columns)} FROM {table.view}) TO {literal(str(path))} "
+            f"(FORMAT parquet, ROW_GROUP_SIZE {min(self.size, 32 * FEWEST_BATCH_ROWS)})"
+        )
+        if table.rows not in (None, rows):
+            raise InputError(f"{table.title} changed while it was read. Wait until it is written.")
+        workspace.database.execute(
+            f"CREATE TEMP VIEW {view} AS FROM read_parquet({path_literal(path)}, "
+            "file_row_number=true, hive_partitioning=false)"
+        )
+        return replace(table, view=view, whole_view=table.view, types=types, rows=rows)
+
+    def _read(self, start: int) -> tuple[list[Column], list[Column]]:
+        whole, database = self.table, self.table.workspace.database
+        database.execute(
+            f"CREATE OR REPLACE TEMP TABLE batch AS FROM {whole.view} "
+            f"WHERE file_row_number >= {start} AND file_row_number < {start + self.size}"
+        )
+        batch = replace(whole, view="batch", locate=lambda row: whole.locate(start + row))
+        scores = [
+            fetch_column(batch, at, "table", Role.NUMBER, self.decimal, self.numbers.get(at))
+            for at in self.scores
+        ]
+        return [_as_stored(batch, at) for at in self.carried], scores
+
+
+def _as_stored(table: Table, place: int) -> Column:
+    column = fetch_column(table, place, "id", Role.KEY, None)
+    is_date = table.types[place] == "DATE"
+    return replace(column, values=column.values.astype("M8[D]")) if is_date else column

@@ -1,0 +1,1 @@
+"""Reports, charts and tracking, as functions of a result."""

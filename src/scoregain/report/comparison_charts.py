@@ -1,0 +1,209 @@
+"""The charts of a comparison."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from scoregain.report import drawing
+from scoregain.report.drawing import BOTH, HARM, INK, MUTED, NEW, OLD, Row, scaled, short
+from scoregain.report.page import Chart
+from scoregain.results.comparison import Comparison
+from scoregain.results.estimate import Estimate, amount, interval_title, percent
+from scoregain.results.slice import Slice
+
+STYLES: tuple[dict[str, Any], ...] = ({"color": OLD, "linestyle": (0, (4, 1.5))}, {"color": NEW})
+STATUS_COLOURS = {"helped": NEW, "unharmed": INK, "harmed": HARM, "unknown": "#98a0ab"}
+SHARE_TITLE = "Cut in the old score's log loss"
+
+
+def as_share(result: Comparison, gain: Estimate) -> Estimate:
+    return scaled(gain, 1 / old_loss(result))
+
+
+def old_loss(result: Comparison) -> float:
+    return max(result.entropy.value - result.old_information.value, 1e-12)
+
+
+def titles(result: Comparison) -> list[str]:
+    names = {"old": result.old_name, "new": result.new_name}
+    return [role if name == role else f"{role}: {short(name)}" for role, name in names.items()]
+
+
+def gains(result: Comparison) -> Chart:
+    def draw(ax: Axes) -> None:
+        rows = [
+            Row("Switch to new", as_share(result, result.switch_gain), NEW),
+            Row("Add new to old", as_share(result, result.new_given_old), BOTH),
+            Row("Add old to new", as_share(result, result.old_given_new), BOTH),
+        ]
+        drawing.intervals(ax, rows, SHARE_TITLE, percent=True, bars=False)
+        drawing.margin_line(ax, result.margin / old_loss(result))
+
+    reading = (
+        f"A gain counts when its line, the {interval_title(result.confidence)}, lies wholly right "
+        "of zero and its dot reaches the dashed margin."
+    )
+    return Chart("gains", "Gains against the margin", reading, draw, 2.1)
+
+
+def chain_rule(result: Comparison) -> Chart:
+    def draw(ax: Axes) -> None:
+        bars = (
+            ("Old", "new", result.old_information, result.new_given_old, OLD, drawing.PALE_NEW),
+            ("New", "old", result.new_information, result.old_given_new, NEW, drawing.PALE_OLD),
+        )
+        for at, (first, second, alone, added, colour, pale) in enumerate(bars):
+            ax.barh(at, alone.value, 0.42, color=colour)
+            ax.barh(at, added.value, 0.42, alone.value, color=pale, hatch="///" * (added.value < 0))
+            text = f"{first} alone {amount(alone, 4)}, {second} adds {amount(added, 4)}"
+            ax.text(0.005, at - 0.3, text, transform=ax.get_yaxis_transform())
+        joint = result.joint_information
+        ax.axvline(joint.value, color=INK, linewidth=0.9)
+        ends = [0, *(e.value for e in (result.old_information, result.new_information, joint))]
+        ax.set(yticks=[], ylim=(1.4, -0.65), xlim=(min(ends), max(1.05 * max(ends), 0.001)))
+        drawing.frame(ax, "Information about the label (nats)", grid="y")
+        drawing.ticks(ax, "x", percent=False)
+
+    reading = (
+        "Both bars end at what the two scores know together; the pale part is what the second "
+        "score adds to the first."
+    )
+    return Chart("chain_rule", "What each score adds", reading, draw, 2.1)
+
+
+def roc(result: Comparison) -> Chart:
+    def draw(ax: Axes) -> None:
+        ax.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle=":")
+        aucs = result.old_auc, result.new_auc
+        for line, name, auc, style in zip(
+            result._charts.roc, titles(result), aucs, STYLES, strict=True
+        ):
+            ax.plot(line.x, line.y, label=f"{name}, AUC {auc.value:.3f}", linewidth=1.8, **style)
+        ax.set(xlim=(-0.01, 1), ylim=(0, 1.01))
+        drawing.frame(ax, "Non-events flagged", "Events caught")
+        drawing.ticks(ax, "xy", percent=True)
+        drawing.legend(ax, columns=1)
+
+    mean = ", averaged over each class against the rest" * (result.events is None)
+    reading = f"The higher curve catches more events for the same false alarms{mean}."
+    return Chart("roc", "ROC curves", reading, draw, 3.8)
+
+
+def calibration(result: Comparison) -> Chart:
+    lines, losses = result._charts.calibration, (result.old_log_loss, result.new_log_loss)
+
+    def draw(ax: Axes) -> None:
+        values = [value for line in lines for value in (*line.x, *line.y)] or [0.0, 1.0]
+        slack = 0.06 * (max(values) - min(values)) + 1e-6
+        ends = max(min(values) - 3 * slack, -slack / 4), min(max(values) + slack, 1 + slack / 4)
+        ax.plot(ends, ends, color=MUTED, linewidth=0.8, linestyle=":")
+        for line, name, loss, style, marker in zip(
+            lines, titles(result), losses, STYLES, "so", strict=True
+        ):
+            label = name + ", once calibrated" * (loss is None)
+            ax.plot(line.x, line.y, label=label, marker=marker, markersize=4.5, **style)
+        ax.set(xlim=ends, ylim=ends)
+        if result.events is None:
+            drawing.frame(ax, "Probability of the likeliest class", "How often it is right")
+        else:
+            drawing.frame(ax, "Forecast event rate", "Observed event rate")
+        drawing.ticks(ax, "xy", percent=True)
+        drawing.legend(ax, columns=1)
+
+    reading = (
+        "Each point is a group of rows with like forecasts: above the dotted line the forecasts "
+        "are too low, and below it too high."
+    )
+    return Chart("calibration", "Calibration", reading, draw, 3.8)
+
+
+def disagreement(result: Comparison) -> Chart:
+    data, binary = result._charts, result.events is not None
+
+    def draw(ax: Axes) -> None:
+        cells = []
+        for square in data.squares:
+            text, lead = percent(square.rates[0]), square.gain
+            if not binary:
+                old, new = (100 * rate for rate in square.rates)
+                text = f"{old:.0f}%" if square.old == square.new else f"{old:.0f}/{new:.0f}"
+                lead = square.share * (new - old) / 100
+            share = "<0.1%" if square.share < 0.001 else f"{square.share:.1%}"
+            cells.append((square.old, square.new, lead, (text, f"({share})")))
+        what = "Risk by" if binary else "Class picked by"
+        axes = f"{what} the old score", f"{what} the new score"
+        # Differences too small to count must not look vivid merely because they are the largest.
+        drawing.squares(ax, data.bands, cells, axes, result.margin if binary else 0.005)
+
+    shown = "event rate" if binary else "percentage right, as old/new"
+    better = "forecast better" if binary else "was right more often"
+    which = f", for the {len(data.bands)} commonest classes," * (
+        len(data.bands) < len(result.classes)
+    )
+    reading = (
+        f"Each square{which} gives its {shown} (and its share of the rows), and is blue where the "
+        f"new score {better} and orange where the old one {'did' if binary else 'was'}."
+    )
+    return Chart("disagreement", "Where they disagree, and which is right", reading, draw, 3.8)
+
+
+def periods(result: Comparison, parts: Sequence[Slice]) -> Chart:
+    def draw(ax: Axes) -> None:
+        for at, row in enumerate(_rows(result, parts)):
+            assert isinstance(row.value, Estimate)
+            ax.plot((at, at), (row.value.low, row.value.high), color=row.colour, linewidth=2)
+            ax.plot(at, row.value.value, "o", color=row.colour, markersize=6.5)
+        ax.axhline(0, color=INK, linewidth=0.9)
+        ax.axhline(_overall(result), color=MUTED, linestyle=":", label="All periods")
+        places = range(0, len(parts), 1 + len(parts) // 13)
+        names = [short(parts[at].title) for at in places]
+        ax.set_xticks(
+            places, names, rotation=45, ha="right", rotation_mode="anchor", **drawing.AS_TYPED
+        )
+        ax.set_xlim(-0.6, len(parts) - 0.4)
+        drawing.frame(ax, "", "Cut in log loss", grid="y")
+        drawing.ticks(ax, "y", percent=True)
+        drawing.legend(ax)
+
+    reading = (
+        f"Each period's gain from {change(result)} is forecast from earlier periods alone, so "
+        "dots that sink towards zero mean a gain that fades."
+    )
+    return Chart("periods", "Gain by period", reading, draw, 3.2)
+
+
+def segments(result: Comparison, parts: Sequence[Slice]) -> Chart:
+    first = sorted(range(len(parts)), key=lambda at: parts[at].status != "harmed")
+    shown = [parts[at] for at in sorted(first[: drawing.MOST_ROWS])]
+
+    def draw(ax: Axes) -> None:
+        drawing.intervals(ax, _rows(result, shown), "Cut in log loss", percent=True, bars=False)
+        ax.axvline(_overall(result), color=MUTED, linestyle=":", label="All segments")
+        drawing.legend(ax)
+
+    reading = (
+        f"A segment in blue is helped by {change(result)} and one in red is harmed; black rules "
+        "out harm, and grey has too few rows to tell."
+    )
+    some = f": {len(shown)} of {len(parts):,}, the harmed and the largest" * (shown != list(parts))
+    return Chart(
+        "segments", f"Gain by segment{some}", reading, draw, drawing.height_for(len(shown))
+    )
+
+
+def slice_gain(result: Comparison, part: Slice) -> Estimate:
+    return as_share(result, part.gain(blended=result.verdict == "ensemble"))
+
+
+def _rows(result: Comparison, parts: Sequence[Slice]) -> list[Row]:
+    return [Row(p.title, slice_gain(result, p), STATUS_COLOURS[p.status]) for p in parts]
+
+
+def _overall(result: Comparison) -> float:
+    gain = result.new_given_old if result.verdict == "ensemble" else result.switch_gain
+    return as_share(result, gain).value
+
+
+def change(result: Comparison) -> str:
+    return "blending" if result.verdict == "ensemble" else "switching"

@@ -1,0 +1,94 @@
+"""A result as one HTML file that needs nothing else."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import jinja2
+
+from scoregain.atomic import atomic_path, check_writable
+from scoregain.errors import InputError
+from scoregain.files.references import parse_references
+from scoregain.report.pages import page_of
+from scoregain.report.svg import svg_of
+from scoregain.results.base import Result
+from scoregain.results.layout import Table, printable
+from scoregain.results.record import Record
+from scoregain.results.swap_sets import SwapSets
+
+ROW_NOTES = {
+    "footer_skipped",
+    "header_repeated",
+    "missing_probabilities",
+    "out_of_time",
+    "unmatched_ids",
+    "zero_weights",
+}
+"""The notes that tell of rows which were given but not assessed."""
+SWAP_SETTINGS = ("rate", "cutoff", "good_value", "bad_cost", "direction")
+
+
+def write_report(
+    result: Result, path: str | os.PathLike[str], *, swap_sets: SwapSets | None = None
+) -> None:
+    """Write a result as one HTML file, with no script, no link to the network and no row's data.
+
+    Args:
+        result: What `compare`, `select`, `decompose`, `portability`, `swap_sets`, `retrain` or
+            `tune_rule` returns.
+        path: The file, which appears whole or not at all.
+        swap_sets: Swap sets of the same two scores, to show in a comparison's report.
+
+    Raises:
+        InputError: `result` is none of those, or `path` cannot be written or was an input.
+    """
+    page = page_of(result, swap_sets)
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"`path` is of type {type(path).__name__}. Name a file, as 'report.html'.")
+    check_writable(Path(path))
+    _check_not_read(os.path.expanduser(path), result._record)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("scoregain.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"svg": svg_of, "plain": printable}
+    environment.tests["table"] = lambda block: isinstance(block, Table)
+    text = environment.get_template("page.html").render(
+        page=page, notes=result._summary().notes, record=[*_record(result, swap_sets)]
+    )
+    with atomic_path(path) as draft:
+        draft.write_bytes(text.encode(errors="backslashreplace"))
+
+
+def _record(result: Result, swap_sets: SwapSets | None) -> Iterator[tuple[str, object]]:
+    record = result._record
+    settings = dict(record.settings)
+    yield "Made by", f"scoregain {record.version}"
+    if not settings:
+        return  # a part of another result has no record of its own
+    seed = settings.pop("seed", "none: nothing here is random")
+    yield "Settings", [*settings.items()]
+    if swap_sets is not None:
+        own = swap_sets._record.settings
+        yield "Swap sets", [pair for pair in own if pair[0].endswith(SWAP_SETTINGS)]
+    yield "Seed", seed
+    scores = "binned scores" if record.binned else "scores"
+    of = f"the labels, {scores} and weights of {record.rows:,} rows"
+    yield "Fingerprint", f"{record.fingerprint}, of {of}"
+    # Swap sets keep the rows with no label, and leave out those with no score.
+    codes = ROW_NOTES | {"missing_scores" if isinstance(result, SwapSets) else "missing_labels"}
+    left_out = [note.message for note in result._summary().notes if note.code in codes]
+    yield "Rows left out", " ".join(left_out) or "None."
+
+
+def _check_not_read(path: str, record: Record) -> None:
+    if not os.path.exists(path):
+        return
+    for keyword, text in record.settings:
+        references = parse_references(text, has_data=keyword not in ("data", "test", "costs"))
+        for file in (os.path.expanduser(r.file) for r in references if r.file):
+            if os.path.exists(file) and os.path.samefile(file, path):
+                raise InputError(f"{path!r} is an input, and is never overwritten. Name another.")

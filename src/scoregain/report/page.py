@@ -1,0 +1,53 @@
+"""What a report says, apart from its HTML."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from scoregain.results.layout import Block
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+WIDTH = 4.5
+"""Inches: narrow enough that the lettering can be read on a phone."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    """What `plot` knows it by."""
+    title: str
+    reading: str
+    """One sentence on how to read it."""
+    draw: Callable[["Axes"], None]
+    height: float = 3.5
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    charts: Sequence[Chart] = ()
+    blocks: Sequence[Block] = ()
+    lead: str = ""
+
+
+@dataclass(frozen=True)
+class Highlight:
+    title: str
+    value: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Page:
+    question: str
+    answer: str
+    reason: str
+    highlights: Sequence[Highlight]
+    sections: Sequence[Section]
+    verdict: str | None = None
+
+    @property
+    def charts(self) -> dict[str, Chart]:
+        return {chart.name: chart for section in self.sections for chart in section.charts}

@@ -1,0 +1,42 @@
+"""A report's charts on a Matplotlib axes."""
+
+from matplotlib.axes import Axes
+
+from scoregain.errors import InputError
+from scoregain.report.drawing import AS_TYPED
+from scoregain.report.page import WIDTH
+from scoregain.report.pages import page_of
+from scoregain.results.base import Result
+from scoregain.values.column import listing
+
+
+def plot(result: Result, chart: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw one of the charts of a result's report, and return the axes.
+
+    Args:
+        result: Anything that `write_report` takes.
+        chart: The chart's name, such as "roc". By default, the report's first.
+        ax: Where to draw. By default, a new pyplot figure.
+
+    Raises:
+        InputError: The result has no such chart; the message lists those that it has.
+    """
+    charts = page_of(result).charts
+    if chart is not None and not (isinstance(chart, str) and chart in charts):
+        raise InputError(
+            f"`chart` is {type(chart).__name__ if isinstance(chart, Axes) else repr(chart)}, but "
+            f"this result has the charts {listing(list(charts), 20)}. Others come with the option "
+            "of the same purpose, such as `time` for 'periods'."
+        )
+    chosen = charts[chart or next(iter(charts))]
+    if ax is None:
+        from matplotlib import pyplot
+
+        figure, ax = pyplot.subplots(
+            figsize=(1.2 * WIDTH, chosen.height + 0.5), layout="constrained"
+        )
+        figure.suptitle(chosen.title, **AS_TYPED)
+    elif not isinstance(ax, Axes):
+        raise InputError(f"`ax` is of type {type(ax).__name__}. Give one Matplotlib axes.")
+    chosen.draw(ax)
+    return ax

@@ -1,0 +1,86 @@
+"""A result in an MLflow run."""
+
+import json
+import math
+import re
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from scoregain.errors import InputError
+from scoregain.report.html import write_report
+from scoregain.results.base import Result
+from scoregain.results.estimate import Estimate
+from scoregain.results.study import Study
+from scoregain.results.swap_sets import SwapSets
+
+NOT_MEASURES = ("positive", "old_cutoff", "new_cutoff")
+
+
+def log_to_mlflow(
+    result: Result,
+    *,
+    run_id: str | None = None,
+    prefix: str = "scoregain",
+    swap_sets: SwapSets | None = None,
+) -> str:
+    """Log a result's figures, verdict and report to an MLflow run, and return the run's id.
+
+    Args:
+        result: Anything that `write_report` takes.
+        run_id: By default the active run or, if there is none, a new one that is then ended.
+        prefix: Opens each metric's and tag's name, and is the artifacts' folder. Give each result
+            in a run its own.
+        swap_sets: As for `write_report`; their figures are logged too.
+
+    Raises:
+        ImportError: MLflow is not installed.
+    """
+    if not (isinstance(prefix, str) and re.fullmatch(r"[\w-]+", prefix)):
+        raise InputError(f"`prefix` is {prefix!r}. Use letters, digits, _ and - only.")
+    try:
+        import mlflow
+        from mlflow.entities import Metric, RunTag
+    except ImportError as error:
+        raise ImportError("This needs MLflow. Install scoregain's `mlflow` extra.") from error
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        write_report(result, folder / "report.html", swap_sets=swap_sets)
+        (folder / "result.json").write_text(json.dumps(result.to_dict(), indent=2))
+        if run_id is None:
+            run_id = str(
+                (mlflow.active_run() or stack.enter_context(mlflow.start_run())).info.run_id
+            )
+        judged = result.comparison if isinstance(result, Study) else result
+        numbers = [*_numbers(judged, prefix), *_numbers(swap_sets, f"{prefix}.swap_sets")]
+        tags = {
+            **{name: getattr(judged, name, None) for name in ("verdict", "reason", "favours")},
+            "notes": ",".join(dict.fromkeys(note.code for note in result._summary().notes)),
+            "fingerprint": result._record.fingerprint,
+            "version": result._record.version,
+        }
+        client, now = mlflow.MlflowClient(), int(1000 * time.time())
+        client.log_batch(
+            run_id,
+            metrics=[Metric(name, number, now, 0) for name, number in numbers],
+            tags=[RunTag(f"{prefix}.{k}", text) for k, text in tags.items() if text is not None],
+        )
+        client.log_artifacts(run_id, str(folder), prefix)
+    return run_id
+
+
+def _numbers(item: Any, name: str) -> Iterator[tuple[str, float]]:
+    """Named by the path of attributes. What users name, such as segments, is in the JSON."""
+    if isinstance(item, Estimate):
+        for suffix, number in (("", item.value), (".low", item.low), (".high", item.high)):
+            yield from _numbers(number, name + suffix)
+    elif is_dataclass(item):
+        for field in fields(item):
+            if field.name[0] != "_" and field.name not in NOT_MEASURES:
+                yield from _numbers(getattr(item, field.name), f"{name}.{field.name}")
+    elif isinstance(item, int | float) and math.isfinite(item):
+        yield name, float(item)
