@@ -10,7 +10,7 @@ from scoregain.files.numbers import number_sql
 from scoregain.files.table import Table, literal, path_literal
 from scoregain.values.column import Column, Role
 
-BATCH_VALUES = 1_000_000
+BATCH_VALUES, BYTES_A_VALUE = 400_000, 40
 FEWEST_BATCH_ROWS = 2048
 """The smallest group of rows that DuckDB writes."""
 
@@ -23,8 +23,8 @@ class Batches:
     ) -> None:
         self.carried, self.scores, self.decimal = carried, scores, decimal
         places = sorted({*carried, *scores})
-        self.size = FEWEST_BATCH_ROWS * max(BATCH_VALUES // len(places) // FEWEST_BATCH_ROWS, 1)
         with reading(table.title):
+            self.size = _batch_rows(table, places)
             self.table = self._copy(table, places, as_text=set(carried) - set(scores))
             # Whether 1,234 has a decimal comma is settled once, by the whole column.
             self.numbers = {
@@ -53,7 +53,8 @@ class Batches:
                 types[at] = "VARCHAR"
         columns = (f"c{n}{'::VARCHAR' * (types[n] != table.types[n])} AS c{n}" for n in places)
         path, view = workspace.scratch_file(), workspace.name()
-        workspace.database.execute("SET enable_external_file_cache = false")
+        # Several threads would keep the rows in order by holding them all in memory.
+        workspace.database.execute("SET threads = 1; SET enable_external_file_cache = false")
         (rows,) = workspace.row(
             f"COPY (SELECT {', '.join(columns)} FROM {table.view}) TO {literal(str(path))} "
             f"(FORMAT parquet, ROW_GROUP_SIZE {min(self.size, 32 * FEWEST_BATCH_ROWS)})"
@@ -78,6 +79,14 @@ class Batches:
             for at in self.scores
         ]
         return [_as_stored(batch, at) for at in self.carried], scores
+
+
+def _batch_rows(table: Table, places: list[int]) -> int:
+    """Fewer where the rows are wide, or where the first of them hold long texts."""
+    cells = ", ".join(f"c{at}::VARCHAR" for at in places)
+    query = f"SELECT avg(strlen(concat({cells}))) FROM (FROM {table.view} LIMIT 1000)"
+    values = max(len(places), (table.workspace.row(query)[0] or 0) / BYTES_A_VALUE)
+    return FEWEST_BATCH_ROWS * max(int(BATCH_VALUES / values / FEWEST_BATCH_ROWS), 1)
 
 
 def _as_stored(table: Table, place: int) -> Column:
