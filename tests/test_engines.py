@@ -5,6 +5,7 @@ import shutil
 import sys
 import warnings
 from dataclasses import replace
+from itertools import combinations
 
 import duckdb
 import numpy as np
@@ -114,13 +115,18 @@ def assert_agree(ours, theirs, errors=0.3):
     assert set(codes(ours)) == set(codes(theirs))
 
 
+def count_there(data, frame, **names):
+    origin, places = Origin(data), {key: list(frame).index(name) for key, name in names.items()}
+    with (
+        Reader({key: (name, Role.NUMBER) for key, name in names.items()}, origin) as reader,
+        open_database(reader.source(None), places.values(), origin) as database,
+    ):
+        return Pushdown(database, places, Plan(), None, 9002, None, None).problem().counted
+
+
 def test_the_same_folds_and_edges_give_the_same_table(engine, frame):
     names = {"y": "y", "old": "points", "new": "new", "weights": "w", "folds": "fold"}
-    origin = Origin(engine(frame))
-    with Reader({key: (name, Role.NUMBER) for key, name in names.items()}, origin) as reader:
-        places = {key: list(frame).index(name) for key, name in names.items()}
-        with open_database(reader.source(None), places.values(), origin) as database:
-            counted = Pushdown(database, places, Plan(), None, 9002, None, None).problem().counted
+    counted = count_there(engine(frame), frame, **names)
     scores = [read_score(to_columns("s", frame[name])[0], [9002]) for name in ("points", "new")]
     columns = frame.y.to_numpy() == 1, frame.w.to_numpy(), None, frame.fold.to_numpy()
     axes = [
@@ -177,7 +183,7 @@ def test_groups_time_segments_grades_and_missing_labels_agree(engine, frame):
 files_only = pytest.mark.parametrize("engine", ["parquet"], indirect=True)
 
 
-@pytest.mark.parametrize("engine", ["parquet", "spark"], indirect=True)
+@files_only
 def test_hashed_folds_keep_groups_whole(engine, frame):
     repeated = frame.iloc[:1500].assign(customer=range(1500)).loc[np.arange(1500).repeat(4)]
     ours = compare("y", "old", "new", data=engine(repeated), groups="customer")
@@ -236,7 +242,12 @@ def test_spark_never_collects_rows_and_leaves_nothing_behind(engine, frame, spar
         compare("y", "old", "new", data=data, learner="boosting")
     with pytest.raises(InputError, match="never collected"):
         scoregain.select("y", ["old", "new"], data=data)
-    assert scoregain.decompose("y", "old", "new", data=data).synergy.low > 0
+    table = count_there(data, frame, y="y", old="grade", new="grade", groups="region").table
+    sizes = frame.region.value_counts()
+    assert table.folds > 1
+    assert set(np.bincount(table.fold, table.sample.rows)) <= {
+        sum(some) for n in range(10) for some in combinations(sizes, n)
+    }
     assert not spark.catalog.listTables()
     assert not data.is_cached
 
@@ -244,6 +255,7 @@ def test_spark_never_collects_rows_and_leaves_nothing_behind(engine, frame, spar
 def test_what_cannot_be_pushed_down_is_read_or_refused(frame, tmp_path, monkeypatch):
     monkeypatch.setattr(question, "MOST_RANKED_ROWS", 0)
     frame.to_parquet(path := tmp_path / "rows.parquet")
+    assert scoregain.decompose("y", "old", "new", data=path).synergy.low > 0
     assert compare("y", "old", "new", data=path, learner="boosting").verdict == "ensemble"
     monkeypatch.setattr(question, "MOST_VALUES", 1000)
     with pytest.raises(InputError, match="too many to read whole"):

@@ -111,7 +111,8 @@ class Duck:
 
     def query(self, sql: str) -> list[NDArray[Any]]:
         with reading(self.title):
-            return list(self.connection.execute(sql).fetchnumpy().values())
+            found = self.table.workspace.run(lambda: self.connection.execute(sql).fetchnumpy())
+        return list(found.values())
 
     def upload(self, columns: Mapping[str, NDArray[Any]]) -> str:
         self.connection.register("uploaded", dict(columns))
@@ -122,7 +123,7 @@ class Duck:
     def keep(self, sql: str) -> str:
         name = self.table.workspace.name()
         with reading(self.title):
-            self.connection.execute(f"CREATE TABLE {name} AS {sql}")
+            self.table.workspace.row(f"CREATE TABLE {name} AS {sql}")
         return name
 
     def drop(self, name: str) -> None:

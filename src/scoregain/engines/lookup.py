@@ -6,7 +6,7 @@ import numpy as np
 
 from scoregain.arrays import Floats, Ints
 
-STEPS = 2**15
+STEPS = 2**14
 CHUNK = 2**15
 MOST_COMPARISONS = 4
 

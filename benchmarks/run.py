@@ -1,0 +1,26 @@
+"""All benchmarks in one run, as Markdown. Run it on an otherwise idle machine.
+
+pip install -e '.[benchmarks]'
+python benchmarks/run.py [comparison decomposition selection large_file start_up rules]
+"""
+
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+SECTIONS = ("comparison", "decomposition", "selection", "large_file", "start_up", "rules")
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(SECTIONS):
+        sys.exit(f"There is no section {unknown.pop()!r}.\n{__doc__}")
+    print(f"Python {platform.python_version()}, {os.cpu_count()} cores\n")
+    paths = os.pathsep.join([str(HERE), str(HERE.parent / "scripts")])
+    environment = {**os.environ, "PYTHONPATH": paths}
+    for section in sys.argv[1:] or SECTIONS:
+        print(f"## {section}\n", flush=True)
+        # Each in a process of its own, so that none inherits another's imports or memory.
+        program = f"import {section}; {section}.main()"
+        subprocess.run([sys.executable, "-c", program], env=environment, check=True)

@@ -1,0 +1,48 @@
+"""Small commands, beside importing the libraries that they cannot do without.
+
+With NFL set to a file of FiveThirtyEight's forecasts, that comparison is timed too.
+"""
+
+import os
+import sys
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from scoregain.cli.demo import simulated_loans
+
+from simulation import print_table
+from timing import SCOREGAIN, run_command, timed
+
+
+def main():
+    with TemporaryDirectory() as folder:
+        (loans := Path(folder) / "loans.csv").write_bytes(simulated_loans())
+        flags = ["--label", "defaulted", "--old", "scorecard", "--new", "retrained"]
+        commands = {
+            "`import numpy, scipy.linalg, duckdb`": [
+                sys.executable,
+                "-c",
+                "import numpy, scipy.linalg, duckdb",
+            ],
+            "`scoregain --help`": [*SCOREGAIN, "--help"],
+            "`compare`, the demo's 20,000 loans": [*SCOREGAIN, "compare", loans, *flags],
+        }
+        if nfl := os.environ.get("NFL"):
+            flags = [
+                "--label",
+                "status",
+                "--positive",
+                "winner",
+                "--old",
+                "elo_prob1",
+                "--new",
+                "qbelo_prob1",
+            ]
+            commands["`compare`, 11,938 NFL games"] = [*SCOREGAIN, "compare", nfl, *flags]
+        seconds = {name: timed(partial(run_command, *c), 9)[0] for name, c in commands.items()}
+    floor = next(iter(seconds.values()))
+    print_table(
+        ["Command", "Seconds", "Times the import"],
+        ([name, f"{taken:.2f}", f"{taken / floor:.1f}"] for name, taken in seconds.items()),
+    )
