@@ -11,6 +11,8 @@ from scoregain.stats.rules.labelled import Labelled
 from scoregain.stats.rules.line import WIDEST_OFFSET, Position, Terrain
 
 MOST_SWEEPS = 30
+CUSTOM_SWEEPS = 2
+"""Each step with the user's own metric calls it a dozen times or more."""
 RESTARTS = 4
 MOST_RESTARTED_CLASSES = 20
 DIRECT_ROWS = 12_000
@@ -24,7 +26,7 @@ ROUGHLY = 1e-3
 
 
 def search_factors(rows: Labelled, metric: AnyMetric, seed: int) -> Factors:
-    """Factors that no change to a single one of them can better on these rows."""
+    """The best factors found. Up to DIRECT_ROWS, no change to a single one can better them."""
     restarted = 2 < rows.classes <= MOST_RESTARTED_CLASSES and not isinstance(metric, CustomMetric)
     terrain = Terrain.of(metric, rows.logs, rows.truth)
     start = np.zeros(rows.classes)
@@ -92,7 +94,8 @@ def _climb(position: Position, enough: float, places: Sequence[int] = ()) -> Pos
     # Class 0 moves too: that is all the others moving together, which none can do alone.
     classes, still = len(position.offsets), 0
     places = places or ([1] if classes == 2 else range(classes))
-    for step in range(MOST_SWEEPS * len(places)):
+    custom = isinstance(position.terrain.metric, CustomMetric)
+    for step in range((CUSTOM_SWEEPS if custom else MOST_SWEEPS) * len(places)):
         still = 1 if position.move(places[step % len(places)]) > enough else still + 1
         if still == len(places):
             break
