@@ -1,6 +1,6 @@
 """Does a search for factors gain on new rows? Plain against class-rebalanced probabilities.
 
-python scripts/reproduce_rules.py [--runs 150] [--figure docs/figures/rules-reproduction.svg]
+python scripts/reproduce_rules.py [--runs 100] [--figure docs/figures/rules-reproduction.svg]
 
 After chapter 20 of "Winning Kaggle the Reproducible Way". The generator's constants were chosen to
 resemble the case published there, so the likeness is no independent confirmation of its figures.
@@ -106,7 +106,7 @@ def save_figure(sizes: list[int], points: np.ndarray, path: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=150)
+    parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--rows", nargs="+", type=int, default=list(SIZES))
     parser.add_argument("--figure", help="an SVG or PNG file to draw")
     options = parser.parse_args()

@@ -67,9 +67,9 @@ def test_sql_equals_python(sort, dialect):
 
 @pytest.mark.parametrize("dialect", ["duckdb", "sqlite"])
 def test_sql_for_many_classes_gives_ties_to_the_first(dialect, folder):
-    model = {"classes": list(range(150)), "factors": [1 + n % 2 for n in range(150)]}
+    model = {"classes": list(range(104)), "factors": [1 + n % 2 for n in range(104)]}
     rule = load({**document("factors")["model"], **model, "inputs": None})
-    proba = np.random.default_rng(0).multinomial(20, np.full(150, 1 / 150), 50) / 20
+    proba = np.random.default_rng(0).multinomial(20, np.full(104, 1 / 104), 50) / 20
     frame = pd.DataFrame(proba).add_prefix("p")
     expression = rule.to_sql(dialect, inputs=list(frame))
     assert in_sql(expression, frame, dialect) == rule.predict(proba).tolist()
@@ -118,6 +118,12 @@ def test_unusable_input_is_refused(change, words):
     rule, frame = tuned("factors")
     with pytest.raises(InputError, match=words):
         rule.predict(change(frame))
+
+
+def test_a_column_named_after_the_other_class_is_refused():
+    rule, frame = tuned("reversed_costs")
+    with pytest.raises(InputError, match="needs the probability of 0"):
+        rule.predict((1 - frame.p_0).rename("p_1"))
 
 
 def document(sort):

@@ -138,6 +138,14 @@ def test_a_search_on_many_rows_scores_no_less_than_the_best_true_factors(kind):
     assert found >= score(rows, metric, population.best_rule("macro_f1").factors)
 
 
+def test_a_search_is_not_misled_by_its_sample():
+    y, proba = Population("plain", 3).draw(15_000, np.random.default_rng(0))
+    y[::4] = 2  # the rows that are sampled
+    weight = np.where(np.arange(15_000) % 4, 1, 1e-3)
+    rows, metric = Labelled.of(proba, y, weight), metrics.Accuracy()
+    assert score(rows, metric, search_factors(rows, metric, 0).factors) > score(rows, metric, 1)
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_slopes_are_the_effect_of_one_more_row(name):
     confusion = np.random.default_rng(0).dirichlet(np.ones(16)).reshape(4, 4)

@@ -28,6 +28,12 @@ def test_literals_and_names_come_back_as_they_went(dialect):
     assert evaluate(dialect, sql.total([sql.number(n) for n in range(2000)])) == [1999000]
 
 
+def test_sqlite_refuses_a_column_that_is_not_there():
+    assert evaluate("sqlite", sql.column("a`b"), source='FROM (SELECT 2 AS "a`b")') == [2.0]
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        evaluate("sqlite", sql.column("absent"), source="FROM (SELECT 2 AS p)")
+
+
 def test_an_unknown_dialect_lists_the_known_ones():
     with pytest.raises(InputError, match=r"`dialect` is 'pg'.*postgres"):
         sql.render(sql.number(1), "pg")

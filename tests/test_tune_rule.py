@@ -1,4 +1,5 @@
 import json
+import runpy
 from dataclasses import FrozenInstanceError
 from functools import partial
 
@@ -11,7 +12,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from scoregain import InputError, tune_rule
 
-from conftest import codes, limits, message, near, refusal, run, run_json
+from conftest import ROOT, codes, limits, message, near, refusal, run, run_json
 from rule_populations import Population
 
 NAMES = ["low", "mid", "high"]
@@ -229,6 +230,8 @@ def test_gaps_are_left_out_aloud_and_the_caller_keeps_its_arrays():
 def test_test_rows_that_are_not_new_or_not_alike_are_pointed_out():
     frame = table()
     assert "test_overlap" in codes(tune(frame, test=frame[:100]))
+    new = table(seed=1)
+    assert "suspected_order" in codes(tune(frame, test=(new.y, new.iloc[:, 2::-1].to_numpy())))
     shifted = table(seed=1).query("y != 'low'")
     result = tune(frame, test=(shifted.y, shifted[["p_mid", "p_high", "p_low"]]))
     assert (result.verdict, codes(result)[-1]) == ("adopt", "test_disagrees")
@@ -278,6 +281,14 @@ def test_the_command_prints_and_saves_what_python_returns(folder):
     assert "no column for the class 'high' of --label" in refusal(*command[:5], "p_low,p_mid")
     with pytest.raises(FrozenInstanceError):
         expected.verdict = "adopt"
+
+
+def test_the_worked_example_runs(public_data, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["example", str(public_data / "horse_health.csv")])
+    runpy.run_path(str(ROOT / "examples" / "horse_health.py"))
+    plain, rebalanced = capsys.readouterr().out.split("Class-rebalanced")
+    assert "favour some classes" in rebalanced
+    assert "favour some classes" not in plain
 
 
 def test_columns_in_unsorted_order_on_public_data(public_data):

@@ -78,7 +78,9 @@ def read_objective(
         return Objective("costs", metrics.Costs(matrix), notes)
     if callable(metric):
         name = getattr(getattr(metric, "func", metric), "__name__", "<lambda>")
-        return Objective("metric" if name == "<lambda>" else name, _custom(metric, read, rows))
+        return Objective(
+            "metric" if name in ("<lambda>", "costs") else name, _custom(metric, read, rows)
+        )
     if metric == "quadratic_kappa":
         return _kappa(read, label, ordered)
     if metric == "f1" and (read.event is None or not (rows.label == read.event).any()):
@@ -124,7 +126,7 @@ def _custom(function: Callable[..., Any], read: ClassForecasts, rows: Labelled) 
             # A search passes through rules that never predict some class, which metrics warn of.
             with warnings.catch_warnings(action="ignore"):
                 value = float(function(names[true], names[predicted], **keywords))
-        except (TypeError, ValueError, IndexError, KeyError, ZeroDivisionError) as error:
+        except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError) as error:
             raise InputError(
                 f"`metric` failed: {error}. It must take the true and the predicted classes of "
                 "any set of rows, and return a number."

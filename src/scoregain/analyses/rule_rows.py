@@ -12,6 +12,7 @@ from scoregain.deploy.rule_input import RuleInput
 from scoregain.errors import InputError
 from scoregain.files.columns import Loaded, Origin, Several, load_columns
 from scoregain.inputs import sampling
+from scoregain.inputs.column_order import better_order
 from scoregain.inputs.probabilities import ClassForecasts, read_probabilities
 from scoregain.inputs.settings import is_whole
 from scoregain.results.note import Note
@@ -77,6 +78,12 @@ def read_test_rows(test: Any, tuning: TuningRows, origin: Origin) -> tuple[Label
     except InputError as error:
         raise InputError(f"In `test`: {error}") from error
     notes = [replace(note, message=f"In `test`: {note.message}") for note in loaded.notes]
+    if better_order(rows.proba, rows.label) is not None:
+        message = (
+            "In `test`: the columns fit the label far better in another order. They are read as "
+            f"{listing(tuning.read.classes, 12)}."
+        )
+        notes.append(Note("suspected_order", message))
     if overlap := _overlap(tuning, loaded, rows):
         message = f"{overlap}, so `test` is not untouched and its gain may flatter."
         notes.append(Note("test_overlap", message))

@@ -8,7 +8,12 @@ import numpy as np
 
 from scoregain.arrays import Floats
 from scoregain.errors import InputError
-from scoregain.values.class_columns import are_default_names, match_classes, numbering
+from scoregain.values.class_columns import (
+    are_default_names,
+    class_in_name,
+    match_classes,
+    numbering,
+)
 from scoregain.values.classes import Label
 from scoregain.values.column import Column, count, listing
 from scoregain.values.convert import as_frame, check_paired, to_columns
@@ -68,8 +73,16 @@ class RuleInput:
         return [replace(column, name=names[at]) for at, columns in found for column in columns]
 
     def _lone_class(self, column: Column) -> int | None:
-        if self.lone is None and len(self.classes) == 2 and column.name in (self.names or ()):
-            return (self.names or ()).index(column.name)
+        own = self.names or ()
+        if self.lone is None:
+            return own.index(column.name) if len(own) == 2 and column.name in own else None
+        if column.name and column.name not in own:
+            named = class_in_name(column.name, self.classes)
+            if named not in (None, self.lone):
+                raise InputError(
+                    f"{column.title} is named after the other class, but the rule needs the "
+                    f"probability of {self.classes[self.lone]!r}. Give that, or a bare array."
+                )
         return self.lone
 
     def _arrange(self, columns: list[Column]) -> list[Column]:

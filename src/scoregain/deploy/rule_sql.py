@@ -31,7 +31,7 @@ def rule_sql(
         proba.insert(1 - source.lone, exp.paren(sql.number(1) - proba[0]))
     if isinstance(decision, Factors):
         scores = [
-            exp.Div(this=chance, expression=sql.number(factor))
+            exp.Div(this=chance, expression=sql.number(factor), typed=True)
             for chance, factor in zip(proba, decision.factors, strict=True)
         ]
     else:

@@ -65,12 +65,21 @@ def render(expression: Sql, dialect: str) -> str:
     known = sorted(set(DIALECT_MODULE_NAMES) - NOT_SQL)
     if not (isinstance(dialect, str) and dialect.lower() in known):
         raise InputError(f"`dialect` is {dialect!r}. Choose one of {', '.join(known)}.")
+    if dialect.lower() == "sqlite":
+        expression = expression.transform(_in_backticks)
     try:
         return str(expression.sql(dialect.lower(), unsupported_level=ErrorLevel.RAISE))
     except SqlglotError as error:
         raise InputError(
             f"`dialect` {dialect!r} cannot express this model: {error}. Choose another."
         ) from error
+
+
+def _in_backticks(node: Sql) -> Sql:
+    """SQLite reads a double-quoted name that is no column as text, which casts to 0 unnoticed."""
+    if not isinstance(node, exp.Identifier):
+        return node
+    return exp.Var(this=f"`{node.name.replace('`', '``')}`")
 
 
 def _check_text(value: str) -> None:

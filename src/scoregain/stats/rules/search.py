@@ -48,7 +48,10 @@ def ascend(
     rare = np.flatnonzero(terrain.actual < RARE_SHARE)
     if len(rare):  # too few of their rows are left after thinning
         offsets = _climb(Position(terrain, offsets), ROUGHLY, rare.tolist()).offsets
-    return _zoom(terrain, offsets, enough, restarts, seed)
+    offsets = _zoom(terrain, offsets, enough, restarts, seed)
+    if Position(terrain, offsets).value < Position(terrain, start).value:  # the sample misled
+        return _zoom(terrain, start, enough, restarts, seed)
+    return offsets
 
 
 def bagged_offsets(
