@@ -121,6 +121,16 @@ def test_notes_count_over_all_batches_what_is_out_of_range_or_newly_missing(fram
     assert "In 3 of 5,000 rows, 'chance' is missing, as it never was" in missing
 
 
+def test_a_new_category_gets_the_base_rate_and_a_note(folder):
+    colour = pd.Series(np.where(loans()[NEW] > 0.3, "red", "green"), name="colour")
+    scoregain.compare(loans()["bad"], colour, loans()[NEW]).old_calibrator.save("colour.json")
+    scored, notes = apply("colour.json", "-", input="loan,colour\n1,RED\n2,green\n3,blue\n")
+    red, green, blue = scored.probability
+    assert red > blue > green
+    assert blue == pytest.approx(loans()["bad"].mean(), abs=0.001)
+    assert "In 1 of 3 rows, 'colour' holds a category that is new" in notes
+
+
 def test_the_decimal_mark_is_settled_by_the_whole_column(frame):
     frame = frame.assign(points=["1.234"] * 4999 + ["650,5"], chance="25%")
     frame.to_csv("in.csv", index=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import example, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -72,9 +72,15 @@ def test_markdown_takes_the_place_of_the_text(table):
     printed = run(*COMPARE, "--segments", "segment", "--markdown", "-").stdout
     expected = scoregain.compare("bad", OLD, NEW, data="loans.csv", segments="segment")
     assert printed == expected.to_markdown()
-    assert "".join(SEGMENTS[2].split()) in "".join(
-        "".join(Parsed(GITHUB.render(printed)).written).split()
-    )
+    assert set(SEGMENTS) <= set(shown_texts(printed))
+
+
+def inline_tokens(text):
+    return [token.children for token in GITHUB.parse(text) if token.type == "inline"]
+
+
+def shown_texts(text):
+    return ["".join(child.content for child in children) for children in inline_tokens(text)]
 
 
 PIECES = [*"\\`*_[]()<>|~&#!$@:.-+=1a \"'", "&lt;", "http://", "www.", "<b>", "1. ", "**"]
@@ -88,10 +94,18 @@ PIECES = [*"\\`*_[]()<>|~&#!$@:.-+=1a \"'", "&lt;", "http://", "www.", "<b>", "1
 @example("-")
 def test_any_name_stays_text_in_markdown(name):
     summary = Summary(name, [name, Table(["a", "b"], [[name, "1"]])], [Note("code", name)])
-    inlines = [t.children for t in GITHUB.parse(markdown(summary)) if t.type == "inline"]
-    texts = ["".join(child.content for child in children) for children in inlines]
-    assert not name or texts == [name, name, "a", "b", name, "1", "Notes", name]
-    assert not name or {c.type for c in inlines[4]} <= {"text", "code_inline"}
+    assume(name)
+    assert shown_texts(text := markdown(summary)) == [
+        name,
+        name,
+        "a",
+        "b",
+        name,
+        "1",
+        "Notes",
+        name,
+    ]
+    assert {token.type for token in inline_tokens(text)[4]} <= {"text", "code_inline"}
 
 
 def test_markdown_mentions_nobody_and_stays_short():

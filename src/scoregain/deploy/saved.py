@@ -18,5 +18,8 @@ def load(path: str | os.PathLike[str]) -> blend.Blend | rule.Rule:
     path = os.path.expanduser(path)
     kind = read_document(path).kind
     if kind not in (blend.KIND, rule.KIND):
-        raise InputError(f"{path!r} holds a {kind!r}, not a blend or a rule. Upgrade scoregain.")
+        raise InputError(
+            f"{path!r} holds a {kind!r}, not a blend or a rule. Save it again or, if it is from a "
+            "newer scoregain, upgrade."
+        )
     return blend.Blend.load(path) if kind == blend.KIND else rule.Rule.load(path)

@@ -49,13 +49,13 @@ def percent_span(share: Estimate) -> str:
 
 
 def _highlights(result: Comparison) -> Iterator[Highlight]:
-    gains = {"switching": result.switch_gain}
+    gains = {"Log loss cut by switching": result.switch_gain}
     if result.verdict == "ensemble":
-        gains = {"adding new to old": result.new_given_old, **gains}
-    for change, gain in gains.items():
+        gains = {"Cut by adding new to old": result.new_given_old, **gains}
+    for title, gain in gains.items():
         share = charts.as_share(result, gain)
         detail = f"{interval_title(result.confidence)}: {percent_span(share)}"
-        yield Highlight(f"Log loss cut by {change}", percent(share.value), detail)
+        yield Highlight(title, percent(share.value), detail)
     aucs = f"{result.old_auc.value:.3f} \N{RIGHTWARDS ARROW} {result.new_auc.value:.3f}"
     test = f"{fixed(result.auc_gain.value, 3, '+')}, {p_value_text(result.auc_p_value)}"
     yield Highlight("AUC, old to new", aucs, test)
@@ -93,7 +93,8 @@ def _sections(result: Comparison) -> Iterator[Section]:
     if result.robustness is not None:
         stable = "No rerun overturns" if result.robustness.stable else "A rerun changes"
         blocks = result._sections()["robustness"]
-        yield Section("Is the verdict stable?", (), blocks, f"{stable} the verdict.")
+        lead = f"{stable} the verdict. One on half of the rows counts only if it contradicts it."
+        yield Section("Is the verdict stable?", (), blocks, lead)
 
 
 def _map_text(result: Comparison) -> Iterator[Block]:
@@ -118,7 +119,10 @@ def _map_text(result: Comparison) -> Iterator[Block]:
         "Each score sorts the rows into five bands of calibrated risk, as equal as ties allow. If "
         "the event rate climbs along a row of the map, the new score sees risk that the old one "
         "misses; if it climbs down a column, the old score sees risk that the new one misses. "
-    ) * binary + "Squares with under ten rows are left out. These figures have no intervals."
+    ) * binary + (
+        "The table sums the squares that are drawn; those with under ten rows are not. These "
+        "figures have no intervals."
+    )
 
 
 def _tally(result: Comparison, parts: Sequence[Slice], noun: str) -> str:

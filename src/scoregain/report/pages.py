@@ -64,8 +64,11 @@ def _with_swap_sets(page: Page, result: Result, swap: SwapSets) -> Page:
         [*section.blocks, *remarks],
         f"{swapped.answer}. {swapped.reason}",
     )
+    # The last are money if there is any, and come in pairs where labels are missing.
+    worth = swapped.highlights[-1 - bool(swap.event_bounds) :]
+    worth = [replace(item, title=f"Switching: {item.title.lower()}") for item in worth]
     return replace(
         page,
-        highlights=[*page.highlights, *swapped.highlights[-1 - bool(swap.event_bounds) :]],
+        highlights=[*page.highlights, *worth],
         sections=[*page.sections[:3], added, *page.sections[3:]],
     )

@@ -24,7 +24,7 @@ def rule_page(result: RuleAssessment) -> Page:
     interval = f"{interval_title(result.confidence)}: {span(result.gain, places)}"
     highlights = [
         Highlight(f"{_units(result)}, held out", fixed(result.gain.value, places, "+"), interval),
-        Highlight("On the same rows", fixed(result.same_row_gain, places, "+"), "which flatters"),
+        Highlight("On the same rows", fixed(result.same_row_gain, places, "+"), "tends to flatter"),
         Highlight("Rows assessed", f"{result.rows:,}", f"{len(result.classes)} classes"),
     ]
     gains: list[Block] = [result._gain_table(places), result._facts(places)]
@@ -64,7 +64,7 @@ def _gains(result: RuleAssessment) -> Chart:
         "gains",
         "Gain over plain argmax",
         f"Expect the held-out bar, within its {interval_title(result.confidence)}; the same-row "
-        "bar is scored on the rows that tuned the rule, so it flatters.",
+        "bar is scored on the rows that tuned the rule, so it tends to flatter.",
         partial(drawing.intervals, rows=rows, title=_units(result), percent=False, bars=True),
         drawing.height_for(len(rows)),
     )
@@ -106,7 +106,7 @@ def _confusions(result: RuleAssessment) -> list[Chart]:
         names = [str(result.classes[at]) for at in shown]
         drawing.squares(ax, names, cells, ("True class", "Predicted class"), 0.05)
 
-    some = f", for the {len(shown)} classes that move most" * (len(shown) < len(before))
+    some = f" ({len(shown)} of {len(before)} classes)" * (len(shown) < len(before))
     height = min(1.4 + 0.5 * len(shown), 4.0)
     return [
         Chart(
@@ -118,7 +118,7 @@ def _confusions(result: RuleAssessment) -> list[Chart]:
         ),
         Chart(
             "confusion_after",
-            f"After: the tuned rule, held out{some}",
+            f"After: tuned, held out{some}",
             "Blue squares have more hits or fewer errors than before, and orange ones the reverse.",
             partial(draw, counts=after, leads=better),
             height,
