@@ -14,7 +14,8 @@ from timing import SCOREGAIN, run_command, timed
 
 ROWS, BATCH = int(os.environ.get("ROWS", 100_000_000)), 2_000_000
 POPULATION = POPULATIONS["complementary"]
-SCAN = "SELECT y, floor(256 * old)::INT, floor(256 * new)::INT, count(*) FROM read_parquet(?) GROUP BY ALL"
+SCAN = """SELECT y, floor(256 * old)::INT, floor(256 * new)::INT, count(*)
+    FROM read_parquet(?) GROUP BY ALL"""
 
 
 def write(path):

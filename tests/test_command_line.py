@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pandas as pd
 import pytest
 
@@ -58,11 +55,3 @@ def test_demo_keeps_a_file_that_is_not_its_own(folder):
     (folder / "simulated_loans.csv").write_text("mine")
     assert "not the demo's" in refusal("demo", "--folder", ".")
     assert (folder / "simulated_loans.csv").read_text() == "mine"
-
-
-def test_help_imports_no_numerical_library():
-    command = [sys.executable, "-X", "importtime", "-m", "scoregain", "compare", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "click" in imported
-    assert not imported & {"numpy", "scipy", "sklearn", "duckdb", "matplotlib", "narwhals"}

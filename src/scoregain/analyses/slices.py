@@ -65,7 +65,7 @@ class Slicer:
         return sorted(self.slices(key, names, each), key=lambda part: -part.rows)
 
     def harm_notes(self, segments: Sequence[Slice]) -> Iterator[Note]:
-        if harmed := [part.title for part in segments if part.status == "harmed"]:
+        if harmed := [part._title for part in segments if part.status == "harmed"]:
             yield Note(
                 "segment_harmed",
                 f"{'The blend' if self.blended else 'Switching'} does harm in {len(harmed)} of "
@@ -85,8 +85,8 @@ class Slicer:
         error = np.sqrt(sample.variance(time * (gain - level - slope * time))) / spread
         if slope < -inference.critical_value * error and -slope * np.ptp(time) > self.gains.margin:
             first, last = (
-                f"{percent(part.gain(blended=self.blended).value / self.gains.old_loss)} in "
-                f"{part.title}"
+                f"{percent(part._gain(blended=self.blended).value / self.gains.old_loss)} in "
+                f"{part._title}"
                 for part in (periods[0], periods[-1])
             )
             yield Note(

@@ -39,7 +39,7 @@ def join_by_id(sources: Sequence[Source], name: str) -> tuple[dict[Source, Ints]
         raise InputError(f"No `id` is in all of the files: {examples}. Write the ids alike.")
     lost = [
         f"{count(len(own) - len(shared), 'row')} of {source.title} "
-        f"(such as {_id_at(columns, int(np.argmin(np.isin(own, shared))))})"
+        f"(first in {columns[0].first(~np.isin(own, shared))})"
         for source, columns, own in zip(sources, ids, codes, strict=True)
         if len(own) > len(shared)
     ]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from scoregain.errors import InputError
-from scoregain.values.column import Column, listing
+from scoregain.values.column import Column, count, listing
 
 MOST_CANDIDATES = 1000
 
@@ -53,7 +53,7 @@ def name_apart(candidates: Sequence[Candidate]) -> list[Candidate]:
         raise InputError(f"`scores` lists {listing(twice)} twice. List each candidate once.")
     if not 2 <= len(named) <= MOST_CANDIDATES:
         raise InputError(
-            f"`scores` gives {len(named):,} candidates ({listing(names, 3)}). Give from 2 to "
+            f"`scores` gives {count(len(named), 'candidate')} ({listing(names, 3)}). Give from 2 to "
             f"{MOST_CANDIDATES:,}."
         )
     return named

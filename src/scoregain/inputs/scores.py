@@ -140,8 +140,9 @@ def _read_present(column: Column) -> Score:
                 "Correct it, or list it in `no_score` if it means that the row has no score."
             )
     if len(distinct) > MOST_CATEGORIES:
+        words = [value for value in distinct if as_number(value) is None]
         raise InputError(
-            f"{column.title} holds {len(distinct):,} different texts ({listing(distinct, 3)}). "
+            f"{column.title} holds {len(words):,} different texts ({listing(words, 3)}). "
             f"A score must be numbers, or at most {MOST_CATEGORIES} categories."
         )
     values = np.full(len(column), np.nan)

@@ -193,11 +193,11 @@ def segments(result: Comparison, parts: Sequence[Slice]) -> Chart:
 
 
 def slice_gain(result: Comparison, part: Slice) -> Estimate:
-    return as_share(result, part.gain(blended=result.verdict == "ensemble"))
+    return as_share(result, part._gain(blended=result.verdict == "ensemble"))
 
 
 def _rows(result: Comparison, parts: Sequence[Slice]) -> list[Row]:
-    return [Row(p.title, slice_gain(result, p), STATUS_COLOURS[p.status]) for p in parts]
+    return [Row(p._title, slice_gain(result, p), STATUS_COLOURS[p.status]) for p in parts]
 
 
 def _overall(result: Comparison) -> float:

@@ -142,7 +142,7 @@ def _slice_blocks(
     table = Table(
         [kind, "Rows", "Cut", interval, "Reading"],
         [
-            [part.title, f"{part.rows:,}", percent(share.value), percent_span(share), part.status]
+            [part._title, f"{part.rows:,}", percent(share.value), percent_span(share), part.status]
             for part, share in zip(parts, shares, strict=True)
         ],
     )

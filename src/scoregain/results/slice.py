@@ -24,10 +24,10 @@ class Slice:
     """Of the blend if the verdict is `ensemble`, else of the switch."""
 
     @property
-    def title(self) -> str:
+    def _title(self) -> str:
         return "(missing)" if self.name is None else self.name
 
-    def gain(self, *, blended: bool) -> Estimate:
+    def _gain(self, *, blended: bool) -> Estimate:
         return self.blend_gain if blended else self.switch_gain
 
 
@@ -38,10 +38,10 @@ def slice_table(
         [kind, "Rows", "Blend gain" if blended else "Switch gain", interval, "Reading"],
         [
             [
-                part.title,
+                part._title,
                 f"{part.rows:,}",
-                fixed(part.gain(blended=blended).value, places),
-                span(part.gain(blended=blended), places),
+                fixed(part._gain(blended=blended).value, places),
+                span(part._gain(blended=blended), places),
                 part.status,
             ]
             for part in slices
