@@ -8,6 +8,7 @@ from contextlib import closing
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 from sklearn.metrics import log_loss
 
@@ -82,6 +83,7 @@ def test_what_ships_delivers_what_was_assessed(name):
         assert base + np.log(chance).mean() == pytest.approx(truth[field], abs=0.003), field
 
 
+@pytest.mark.filterwarnings("ignore:.*Check its units")
 @pytest.mark.parametrize("kind", list(frames()))
 def test_on_its_own_rows_the_blend_has_the_fitted_loss_and_sql_equals_python(kind, tmp_path):
     frame = frames()[kind]
@@ -127,6 +129,21 @@ def test_sql_equals_python_for_three_classes(engine):
         blend.to_sql()
 
 
+def test_sql_takes_nan_for_missing_and_follows_a_curve_for_three_classes(result):
+    y, old, new = CLASSES["subsumed"].draw(3000, np.random.default_rng(0))
+    curved = compare(y, 0.7 * old + 0.1, new).blend
+    assert curved._spec.formulas[0].terms[0].knots or curved._spec.formulas[1].terms[0].knots
+    for blend, rows in (
+        (result.blend, old[:9, :2]),
+        (curved, np.hstack([0.7 * old + 0.1, new])[:9]),
+    ):
+        rows[:3, -1] = np.nan
+        table = pyarrow.table(dict(zip(blend.inputs, rows.T, strict=True)))
+        query = f"SELECT {blend.to_sql(positive=1)} FROM t"
+        found = duckdb.from_arrow(table).query("t", query).fetchnumpy().popitem()[1]
+        np.testing.assert_allclose(found, blend.predict_proba(table)[:, 1], atol=1e-9, rtol=0)
+
+
 def test_a_score_missing_for_the_first_time_falls_back_on_the_other(result):
     chances = result.blend.predict_proba([np.nan, 0.3, None], [0.4, np.nan, None])
     assert chances[0] == pytest.approx(result.new_calibrator.predict_proba(0.4)[0])
@@ -135,7 +152,8 @@ def test_a_score_missing_for_the_first_time_falls_back_on_the_other(result):
 
 
 def test_scores_beyond_the_range_count_as_the_nearest_seen(result):
-    chances = result.new_calibrator.predict_proba([0.999, 1, 50, np.inf])
+    with pytest.warns(UserWarning, match="Check its units"):
+        chances = result.new_calibrator.predict_proba([0.999, 1, 50, np.inf])
     assert np.ptp(chances, axis=0).max() == 0
 
 
@@ -168,7 +186,7 @@ SAVED = {
         ([0.1, None, 9002], [0.3, 0.3, 1.0]),
         [0.1192720402, 0.4171111162, 0.7924374301],
     ),
-    "blend-softmax-1.json": (([[0.2, 0.3, 0.5]], [[0.6, 0.4, 0.0]]), [0.0110220032]),
+    "blend-softmax-1.json": (([[0.2, 0.3, 0.5]], [[0.6, 0.4, 0.0]]), [0.0128615583]),
 }
 
 

@@ -187,6 +187,7 @@ files_only = pytest.mark.parametrize("engine", ["parquet"], indirect=True)
 def test_hashed_folds_keep_groups_whole(engine, frame):
     repeated = frame.iloc[:1500].assign(customer=range(1500)).loc[np.arange(1500).repeat(4)]
     ours = compare("y", "old", "new", data=engine(repeated), groups="customer")
+    assert "duplicate_rows" in codes(compare("y", "old", "new", data=engine(repeated)))
     assert_agree(
         replace(ours, rows=1500, events=ours.events // 4),
         compare("y", "old", "new", data=frame.iloc[:1500]),
@@ -195,9 +196,10 @@ def test_hashed_folds_keep_groups_whole(engine, frame):
 
 @files_only
 def test_monotone_copies_are_kept_at_once(engine, frame):
-    assert "same order" in compare("y", "new", "wide", data=engine(frame)).reason
+    assert "rescaling" in compare("y", "new", "wide", data=engine(frame)).reason
+    assert "monotone function" in compare("y", "old", "grade", data=engine(frame)).reason
     twin = frame.assign(wide=frame.new + 1e-4 * frame.w)
-    assert "same order" not in compare("y", "new", "wide", data=engine(twin)).reason
+    assert compare("y", "new", "wide", data=engine(twin)).new_given_old.high > 0
 
 
 @files_only

@@ -51,8 +51,7 @@ def test_unmatched_ids_are_counted(frame, spell):
     frame["key"] = frame["key"].map(spell.format)
     loaded = load(frame[2:], shuffled(frame[:-1]), id="key")
     assert loaded.one("new").values.tolist() == frame["new"][2:-1].tolist()
-    last = frame["key"].iloc[-1]
-    lost = f"1 row of 'a.csv' (such as '{last}'), 2 rows of 'b.csv'"
+    lost = f"1 row of 'a.csv' (first in line {len(frame) - 1} of 'a.csv'), 2 rows of 'b.csv'"
     assert lost in message(loaded, "unmatched_ids")
 
 

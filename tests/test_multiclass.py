@@ -45,7 +45,9 @@ def test_derivatives_equal_finite_differences(monkeypatch, most_mixed):
     monkeypatch.setattr(multinomial, "MOST_MIXED_CLASSES", most_mixed)
     rng = np.random.default_rng(0)
     logs, label = list(rng.standard_normal((2, 50, 3))), rng.integers(3, size=50)
-    model = multinomial.Multinomial(logs, label, 3, rng.random(50), rng.integers(2, size=50))
+    model = multinomial.Multinomial(
+        [*map(multinomial.View.of, logs)], label, 3, rng.random(50), rng.integers(2, size=50)
+    )
     at, step = rng.standard_normal((2, len(model.penalty.group))) * [[0.3], [1e-5]]
     (up, high), (down, low) = model.evaluate(at + step), model.evaluate(at - step)
     gradient, gram = model.derivatives(model.evaluate(at)[0])

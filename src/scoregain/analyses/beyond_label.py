@@ -84,8 +84,8 @@ def _models(problem: Problem, known: Bools) -> Models:
     )
     key = table.strata[OLD_LABEL]
     if isinstance(problem, ClassProblem):
-        logs = [log[known] for log in problem.logs]
-        fitter = ClassFitter(table, logs, problem.label[known], timeline, key)
+        views = [view.take(known) for view in problem.views]
+        fitter = ClassFitter(table, views, problem.label[known], timeline, key)
         return assessed_models(
             lambda scores: fitter.forecast([at for at in scores if at != LABEL]),
             *(table, fitter.effective_rows, confidence, timeline),
@@ -96,4 +96,4 @@ def _models(problem: Problem, known: Bools) -> Models:
     else:
         axis = Axis(none, none, none, none.astype(np.intp), classes)
     table = replace(table, cells=np.column_stack([table.cells, key]))
-    return spline_models(SplineFitter(table, [*problem.counted.axes, axis]), confidence, timeline)
+    return spline_models(SplineFitter(table, [*problem.counted.axes, axis], timeline), confidence)

@@ -1,17 +1,18 @@
 """What is particular to comparing two scores for a binary label."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property, partial
 
 import numpy as np
 
 from scoregain.analyses import doubts
 from scoregain.analyses.blending import blend_of, formula_of, tracers_for
-from scoregain.analyses.fitting import NEW, OLD, ROLES, spline_models
+from scoregain.analyses.fitting import NEW, OLD, ROLES, Models, spline_models
 from scoregain.analyses.problem import BinaryProblem
-from scoregain.analyses.ruling import FEWEST_EVENTS_FOR_A_VERDICT, gains_of
+from scoregain.analyses.ruling import FEWEST_EVENTS_FOR_A_VERDICT, Ruling, gains_of
 from scoregain.analyses.standing import Calibration, assess_calibration, rank_scores
 from scoregain.analyses.verdict import Gains, decide
+from scoregain.arrays import Bools
 from scoregain.deploy.blend import Blend
 from scoregain.engines.arrays import ArrayRows
 from scoregain.results.held_out import HeldOut
@@ -19,6 +20,7 @@ from scoregain.results.note import Note
 from scoregain.stats.crossfit import SplineFitter
 from scoregain.stats.shape import calibration_curve, loss_if_monotone
 from scoregain.stats.table import sum_by
+from scoregain.stats.threads import one_blas_thread
 from scoregain.values.classes import Label
 from scoregain.values.column import count
 
@@ -59,9 +61,9 @@ class BinaryFindings:
         logit[self.splines.source] = self.splines.of(OLD, NEW).held_out_logit
         return HeldOut(logit, self.counted.rows.entry)
 
-    def conditions(self, gains: Gains, winners: Sequence[int]) -> Iterator[str]:
+    def conditions(self, gains: Gains, ruling: Ruling) -> Iterator[str]:
         """What must be done to a winning score before it delivers the gain."""
-        fitter, ranking = self.problem.fitter, self.ranking
+        fitter, ranking, winners = self.problem.fitter, self.ranking, ruling.winners
         for score in winners:
             model, information = fitter.model([score]), self.splines.information(score)
             ordered = self.counted.axes[score].ordered
@@ -76,6 +78,13 @@ class BinaryFindings:
         opposed = set(ranking.directions) == {"higher", "lower"}
         if tuple(winners) == (NEW,) and opposed and all(auc.low > 0.5 for auc in ranking.aucs):
             yield " The two scores run in opposite directions, so cut-offs must be turned round."
+        if NEW in winners and self._where_covered:
+            there = decide(gains_of(self._where_covered, gains.min_gain))
+            if there == "keep":
+                yield (
+                    " The gain comes from which rows have a score: where both scores exist, the "
+                    "verdict would be to keep the old one."
+                )
 
     def notes(self, gains: Gains) -> Iterator[Note]:
         counted, splines, ranking = self.counted, self.splines, self.ranking
@@ -85,6 +94,7 @@ class BinaryFindings:
             copies = counted.rows.copied_rows(self.problem.fitter.model(both).logit)
             yield from doubts.duplicate_notes(copies)
         yield from self._coverage_notes(gains)
+        yield from doubts.unused_code_notes(counted)
         if ranking.bound:
             yield Note(
                 "binned_auc",
@@ -96,6 +106,7 @@ class BinaryFindings:
             misses = partial(counted.rows.certain_misses, at, reverse=direction == "lower")
             yield from doubts.leakage_notes(role, ranking.aucs[at].value, left)
             yield from doubts.direction_notes(role, scale, direction, *self.classes)
+            yield from doubts.absence_notes(role, counted, at)
             yield from doubts.code_notes(role, counted, at)
             yield from doubts.calibration_notes(role, self.calibrations[at], gains, misses)
 
@@ -112,8 +123,6 @@ class BinaryFindings:
         )
 
     def _coverage_notes(self, gains: Gains) -> Iterator[Note]:
-        """Having no score can itself be informative, so also compare where both scores exist."""
-        counted, problem = self.counted, self.problem
         gaps = [
             f"the {role} score is absent in {count(self._absent(score), 'row')}"
             for score, role in enumerate(ROLES)
@@ -121,22 +130,34 @@ class BinaryFindings:
         ]
         if not gaps:
             return
-        covered = ~(counted.absent(OLD) | counted.absent(NEW))
-        assessed = self.splines.table.where(covered[self.splines.source])
+        rows = int(self.splines.table.sample.rows @ self._covered[self.splines.source])
         message = (
             f'{" and ".join(gaps).capitalize()}. Those rows stay in, with "no score" as a level of '
-            f"its own. The AUCs are from the {count(assessed.sample.rows.sum(), 'row')} that both "
-            "scores cover"
+            f"its own. The AUCs are from the {count(rows, 'row')} that both scores cover"
         )
-        table, timeline = counted.table.where(covered), problem.timeline
-        learnable = timeline is None or (table.fold < timeline.known[timeline.first]).any()
-        if assessed.rarer_units >= FEWEST_EVENTS_FOR_A_VERDICT and learnable:
-            fitter = SplineFitter(table, counted.axes)
-            there = gains_of(
-                spline_models(fitter, problem.plan.confidence, timeline), gains.min_gain
-            )
+        if self._where_covered:
+            there = gains_of(self._where_covered, gains.min_gain)
             message += (
                 f"; there, the gain from switching is {there.switch} and the verdict would be "
                 f"{decide(there)!r}"
             )
         yield Note("missing_scores", f"{message}.")
+
+    @cached_property
+    def _covered(self) -> Bools:
+        return ~(self.counted.absent(OLD) | self.counted.absent(NEW))
+
+    @cached_property
+    def _where_covered(self) -> Models | None:
+        """Having no score can itself be informative, so also compare where both scores exist."""
+        covered, problem = self._covered, self.problem
+        if covered.all():
+            return None
+        if (
+            self.splines.table.where(covered[self.splines.source]).rarer_units
+            < FEWEST_EVENTS_FOR_A_VERDICT
+        ):
+            return None
+        with one_blas_thread():
+            fitter = SplineFitter(problem.table.where(covered), self.counted.axes, problem.timeline)
+        return spline_models(fitter, problem.plan.confidence)

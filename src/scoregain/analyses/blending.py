@@ -43,7 +43,8 @@ class Tracer:
         exact = values[axis.spikes]
         if self.scale.grades:
             exact = np.interp(range(len(self.scale.grades)), axis.centres, values[: axis.ordered])
-        special = [*exact.tolist(), *values[axis.ordered + self._levels].tolist()]
+        levels = axis.ordered + self._levels
+        special = exact.tolist() + [float(values[at]) if self.mass[at] else None for at in levels]
         if self.input.scale == "categories":
             return Curve(self.place, [], [], special)
         cells, knots, scaled = self._line
@@ -58,7 +59,9 @@ class Tracer:
 
     @cached_property
     def _levels(self) -> Ints:
-        return np.flatnonzero(self.mass[self.scale.axis.ordered :])
+        """Those that rows have, and every code."""
+        coded = np.array([level is not None for level in self.scale.levels], dtype=bool)
+        return np.flatnonzero(coded | (self.mass[self.scale.axis.ordered :] > 0))
 
     @cached_property
     def _line(self) -> tuple[Ints, Floats, Floats]:

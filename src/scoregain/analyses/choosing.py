@@ -1,5 +1,6 @@
 """Choosing a set of candidates and its blend from some of the rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -38,7 +39,10 @@ class Choice:
 
 
 class Chooser:
-    """`weight` is in effective rows, and 0 for the rows that must have no part in the choice."""
+    """`weight` is in effective rows, and 0 for the rows that must have no part in the choice.
+
+    `hints` are further sets to start the search from.
+    """
 
     def __init__(
         self,
@@ -49,8 +53,9 @@ class Chooser:
         weight: Floats,
         incumbent: int | None,
         min_gain: float,
+        hints: Sequence[Terms] = (),
     ) -> None:
-        self.size, self.incumbent = size, incumbent
+        self.size, self.incumbent, self.barred, self.hints = size, incumbent, pool.barred, hints
         self.stacker = Stacker(label, classes, weight)
         self.base = self.stacker.fit([])
         self.trained = pool.train(weight, min_gain * float(weight @ self.base.losses) / 4)
@@ -67,10 +72,13 @@ class Chooser:
         best = min((((at,),) for at in range(self.size)), key=self.monotone.total)
         starts = dict.fromkeys([self.baseline.terms, best])
         simple = min(map(self.monotone.best_from, starts), key=self.monotone.total)
-        starts = dict.fromkeys([simple, *[self.best.terms] * self.best.rich])
+        starts = dict.fromkeys(
+            [simple, *(c.terms for c in (self.best, self.baseline) if c.rich), *self.hints]
+        )
         rich = min(map(self.free.best_from, starts), key=self.free.total)
         choice = self._preferred(Choice(self.monotone, simple), Choice(self.free, rich))
-        return self.baseline if choice.candidates == self.baseline.candidates else choice
+        same = choice.candidates == self.baseline.candidates
+        return self.baseline if same or choice.total > self.baseline.total else choice
 
     def ship(self, choice: Choice) -> Blend:
         """Where a score is missing for the first time, the best of the others stands in."""
@@ -88,6 +96,9 @@ class Chooser:
         features, target = [feature[:, held] for feature in stack.features], stacker.target[:, held]
         losses, gains = stack.losses[held], np.empty((self.size, np.count_nonzero(held)))
         for at in range(self.size):
+            if at in self.barred and self.incumbent in choice.candidates:
+                gains[at] = 0
+                continue
             if at in choice.candidates:
                 rest = tuple(term for term in choice.terms if at not in term)
                 gains[at] = choice.search.stack(rest).losses[held] - losses
@@ -113,9 +124,9 @@ class Chooser:
         return rich if weight @ difference > 2 * np.sqrt(spread) else simple
 
     def _search(self, *, rich: bool) -> Search:
-        def options(terms: Terms) -> list[Term]:
+        def options(terms: Terms, local: Local) -> list[Term]:
             singles: list[Term] = [(at,) for at in range(self.size)]
-            return singles + list(self.trained.products(terms)) if rich else singles
+            return singles + list(self.trained.products(terms, local)) if rich else singles
 
         feature = partial(self.trained.feature, rich=rich)
         return Search(self.stacker, feature, options, partial(self._price, rich=rich), rich)
@@ -123,6 +134,8 @@ class Chooser:
     def _price(self, terms: Terms, *, rich: bool) -> float:
         """Each model must earn the margin, and a challenger what the best of many gains by luck."""
         luck = np.log(self.size)
+        if self.barred.intersection(members(terms)):
+            return np.inf
         models = sum(
             max(self.margin, EVIDENCE) + luck * (at != self.incumbent) for at in members(terms)
         )

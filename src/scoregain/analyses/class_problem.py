@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from scoregain.analyses.fitting import (
+    NEW,
+    OLD,
     ROLES,
     LearnerRows,
     Models,
@@ -19,7 +21,7 @@ from scoregain.analyses.layers import Layers
 from scoregain.analyses.problem import BinaryProblem
 from scoregain.analyses.rows import Plan, Rows, arrange_rows, check_folds_mixed
 from scoregain.arrays import Floats, Ints
-from scoregain.deploy.softmax import centred_logs
+from scoregain.deploy.softmax import floored_logs
 from scoregain.engines.arrays import count_rows
 from scoregain.errors import InputError
 from scoregain.files.columns import Loaded
@@ -27,7 +29,7 @@ from scoregain.inputs.probabilities import ClassForecasts, Probabilities
 from scoregain.inputs.scores import Score
 from scoregain.results.note import Note
 from scoregain.stats.class_fitter import ClassFitter
-from scoregain.stats.multinomial import floor_of
+from scoregain.stats.multinomial import View, floor_of
 from scoregain.stats.table import CountTable
 from scoregain.stats.threads import one_blas_thread
 from scoregain.stats.timeline import Timeline
@@ -76,16 +78,20 @@ class ClassProblem:
 
     @cached_property
     def timeline(self) -> Timeline | None:
-        return self.layers.timeline(self.table)
+        return self.layers.timeline(self.table, [np.isnan(log[:, 0]) for log in self.logs])
 
     @cached_property
     def floors(self) -> list[float]:
         return [floor_of(model.matrix) for model in self.probabilities]
 
     @cached_property
-    def logs(self) -> list[Floats]:
+    def views(self) -> list[View]:
         pairs = zip(self.probabilities, self.floors, strict=True)
-        return [centred_logs(model.matrix, floor) for model, floor in pairs]
+        return [View.of(floored_logs(model.matrix, floor)) for model, floor in pairs]
+
+    @cached_property
+    def logs(self) -> list[Floats]:
+        return [view.centred for view in self.views]
 
     @cached_property
     def equivalent(self) -> bool:
@@ -99,10 +105,14 @@ class ClassProblem:
         old, new = ((log[proper] - log[proper].mean(axis=0)).ravel() for log in self.logs)
         return bool(old @ new > (1 - 1e-9) * np.sqrt((old @ old) * (new @ new)))
 
+    @property
+    def followers(self) -> tuple[int, ...]:
+        return (OLD, NEW) if self.equivalent else ()
+
     @cached_property
     def fitter(self) -> ClassFitter:
         with one_blas_thread():
-            return ClassFitter(self.table, self.logs, self.label, self.timeline)
+            return ClassFitter(self.table, self.views, self.label, self.timeline)
 
     @cached_property
     def default(self) -> Models:

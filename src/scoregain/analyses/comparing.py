@@ -55,7 +55,7 @@ def compare_problem(problem: Problem, options: Options, used: Bools | None) -> C
     rows = models.table.sample.rows
     return Comparison(
         verdict=ruling.verdict,
-        reason=ruling.reason + "".join(found.conditions(gains, ruling.winners)),
+        reason=ruling.reason + "".join(found.conditions(gains, ruling)),
         rows_to_settle=ruling.rows_to_settle,
         rows=int(rows.sum()),
         events=int(rows @ models.table.event) if binary else None,
@@ -104,7 +104,7 @@ def _slices(
     periods, segments, notes = None, None, list[Note]()
     if layers.periods is not None:
         periods = tuple(slicer.slices(table.fold, layers.periods.names, confidence))
-        notes += slicer.fading_notes(periods)
+        notes += slicer.time_notes(periods)
     if SEGMENT in layers.strata:
         names = layers.strata[SEGMENT].names
         segments = tuple(slicer.segments(table.strata[SEGMENT], names, confidence))

@@ -11,7 +11,7 @@ from scoregain.results.comparison import Direction
 from scoregain.results.estimate import percent
 from scoregain.results.note import Note
 from scoregain.stats.table import CountTable
-from scoregain.values.classes import Label
+from scoregain.values.classes import Label, spelling
 from scoregain.values.column import count, listing
 
 FEW_EVENTS = 50
@@ -89,6 +89,34 @@ def code_notes(role: str, counted: Counted, score: int) -> Iterator[Note]:
                 'other values. If that means "no score", list it in `no_score`: the AUC now takes '
                 "it at face value.",
             )
+
+
+def absence_notes(role: str, counted: Counted, score: int) -> Iterator[Note]:
+    """A score that is missing for one class alone was probably blanked after the outcome."""
+    table, absent = counted.table, counted.absent(score)
+    rows, events = (int(table.sample.rows @ side) for side in (absent, absent & table.event))
+    rate = table.sample.rows @ table.event / table.sample.rows.sum()
+    for seen, usual in ((events, rate), (rows - events, 1 - rate)):
+        expected = rows * (1 - usual)
+        if expected >= 20 and rows - seen < 0.02 * expected:
+            yield Note(
+                "leakage",
+                f"The {count(rows, 'row')} that lack the {role} score are nearly all of one "
+                "class, so its absence gives the label away. Check that it was not removed after "
+                "the outcome was known.",
+            )
+
+
+def unused_code_notes(counted: Counted) -> Iterator[Note]:
+    declared, used = {}, set()
+    for scale, cells in zip(counted.scales, counted.table.cells.T, strict=True):
+        rows = np.bincount(cells, minlength=scale.axis.size)[scale.axis.ordered :]
+        for code, seen in list(zip(scale.levels, rows, strict=True))[scale.categories :]:
+            if code is not None:
+                declared[spelling(code)] = f"{code:g}" if isinstance(code, float) else str(code)
+                used |= {spelling(code)} if seen else set()
+    if unused := [code for key, code in declared.items() if key not in used]:
+        yield Note("unused_code", f"No row has the `no_score` code {listing(unused)}. Check it.")
 
 
 def calibration_notes(

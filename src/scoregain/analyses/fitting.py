@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,6 +56,13 @@ class Models:
         """The new score says just what the old one does, so one forecast serves for all."""
         self.fitted[NEW,] = self.fitted[OLD, NEW] = self.of(OLD)
 
+    def treat_as_following(self, score: int) -> None:
+        """The score is a function of the other, so whatever it adds, the other knew already."""
+        leader = OLD + NEW - score
+        if self.information(score, given=[leader]).low > 0:
+            self.fitted[leader,] = self.of(OLD, NEW)
+        self.fitted[OLD, NEW] = self.of(leader)
+
 
 def assessed_models(
     fit: Callable[[Sequence[int]], Forecast],
@@ -76,15 +82,15 @@ def assessed_models(
         effective_rows * (table.sample.weight[assessed].sum() if timeline else 1),
         student_value(part.rarer_units, confidence),
         0.0 if timeline or held_out_only else share,
+        confidence,
+        part.fold if timeline else None,
     )
     return Models(fit, inference, part, np.flatnonzero(assessed))
 
 
-def spline_models(
-    fitter: SplineFitter, confidence: float, timeline: Timeline | None = None
-) -> Models:
-    fit = partial(fitter.forecast_ahead, timeline=timeline) if timeline else fitter.forecast
-    return assessed_models(fit, fitter.table, fitter.effective_rows, confidence, timeline)
+def spline_models(fitter: SplineFitter, confidence: float) -> Models:
+    table, rows = fitter.table, fitter.effective_rows
+    return assessed_models(fitter.forecast, table, rows, confidence, fitter.timeline)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from scoregain.analyses.fitting import check_learner
 from scoregain.analyses.problem import BinaryProblem
 from scoregain.analyses.rows import Plan, keep_usable
-from scoregain.engines.arrays import are_equivalent
+from scoregain.engines.arrays import follows
 from scoregain.errors import InputError
 from scoregain.files.columns import Origin, Several, load_columns
 from scoregain.inputs.labels import read_binary
@@ -62,7 +62,7 @@ def information(
     problem = BinaryProblem.arrange(loaded, read_binary(loaded.one("y"), positive), scores, plan)
     for note in loaded.notes:
         warnings.warn(note.message, stacklevel=2)
-    if any(are_equivalent(known, scores[-1]) for known in scores[:-1]):
+    if any(follows(scores[-1], known) for known in scores[:-1]):
         return ZERO
     last = len(scores) - 1
     return problem.models(learner).information(last, given=range(last))

@@ -1,6 +1,6 @@
 """What a comparison is broken down by: periods, segments and the old label."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,13 +41,14 @@ class Layers:
     def keys(self) -> dict[str, Ints]:
         return {name: stratum.key for name, stratum in self.strata.items()}
 
-    def timeline(self, table: CountTable) -> Timeline | None:
+    def timeline(self, table: CountTable, absent: Sequence[Bools]) -> Timeline | None:
+        """Only rows that have every score teach a blend, so only they count."""
         if self.periods is None:
             return None
-        known = self.periods.known
+        known, covered = self.periods.known, ~np.logical_or.reduce(absent)
 
         def behind(side: Bools) -> Any:
-            rows = np.bincount(table.fold, table.sample.rows * side, len(known))
+            rows = np.bincount(table.fold, table.sample.rows * (side & covered), len(known))
             return np.append(0, np.cumsum(rows))[known], rows.sum()
 
         rarer, total = min(behind(table.event), behind(~table.event), key=lambda side: side[1])
@@ -55,6 +56,7 @@ class Layers:
         if not enough.any():
             raise InputError(
                 f"No period of `time` has {FEWEST_TO_LEARN_FROM} rows of each class "
+                + ("with both scores " if not covered.all() else "")
                 + ("more than `gap` " if self.periods.gap else "")
                 + "before it to learn from. Bring earlier rows"
                 + (", or shorten `gap`." if self.periods.gap else ", or leave `time` out.")

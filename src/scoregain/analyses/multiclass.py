@@ -8,6 +8,7 @@ import numpy as np
 from scoregain.analyses import doubts
 from scoregain.analyses.class_problem import ClassProblem
 from scoregain.analyses.fitting import NEW, OLD, ROLES
+from scoregain.analyses.ruling import Ruling
 from scoregain.analyses.standing import Calibration, Ranking, assess_calibration
 from scoregain.analyses.verdict import Gains
 from scoregain.arrays import Floats
@@ -25,8 +26,8 @@ from scoregain.values.column import count
 
 LINEAR_FAMILY = Note(
     "linear_family",
-    "With three or more classes, the gains are those that a blend linear in the log probabilities "
-    "can use.",
+    "With three or more classes, the gains are those that a blend additive in each model's log "
+    "probabilities can use.",
 )
 
 
@@ -56,7 +57,7 @@ class ClassFindings:
         logs[self.models.source] = self.models.of(OLD, NEW).held_out_logit
         return HeldOut(logs, np.arange(len(logs)))
 
-    def conditions(self, gains: Gains, winners: Sequence[int]) -> Iterator[str]:
+    def conditions(self, gains: Gains, ruling: Ruling) -> Iterator[str]:
         return iter(())
 
     def notes(self, gains: Gains) -> Iterator[Note]:

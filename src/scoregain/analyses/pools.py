@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,7 +12,7 @@ from scoregain.analyses.rows import Rows
 from scoregain.arrays import Bools, Floats, Ints
 from scoregain.deploy.blend import Blend
 from scoregain.deploy.curves import Curve, CurveBlend, Formula, along, read_input
-from scoregain.engines.arrays import cells_of, find_axes
+from scoregain.engines.arrays import cells_of, find_axes, follows
 from scoregain.engines.counted import Scale
 from scoregain.inputs.scores import Score
 from scoregain.stats.basis import make_basis
@@ -21,14 +20,16 @@ from scoregain.stats.design import Design
 from scoregain.stats.logistic import Binomial, log_losses
 from scoregain.stats.penalised import fit_smooth
 from scoregain.stats.shape import pool_violators
-from scoregain.stats.stacking import Stack
+from scoregain.stats.stacking import Local, Stack
+from scoregain.stats.steps import MOST_STEPS, find_step
 from scoregain.stats.subset import Term, Terms, members
 from scoregain.stats.table import sum_by
 from scoregain.values.classes import Label
 from scoregain.values.column import Column
 
 SPLINES = 16
-MOST_FOR_ALL_PAIRS = 10
+MOST_FOR_ALL_PAIRS = 200
+SCREENING_ROWS, PAIRS_TRIED = 20_000, 5
 
 
 class Trained(Protocol):
@@ -39,13 +40,17 @@ class Trained(Protocol):
     def freedom(self, term: Term, *, rich: bool) -> float:
         """Degrees of freedom that went into the feature."""
 
-    def products(self, terms: Terms) -> Iterator[Term]: ...
+    def products(self, terms: Terms, local: Local) -> Iterator[Term]:
+        """The pairs whose product looks most promising."""
 
     def ship(self, stacks: Sequence[tuple[Terms, Stack]], *, rich: bool) -> Blend:
         """The first is the blend; the others stand in where a score is missing."""
 
 
 class Pool(Protocol):
+    barred: set[int]
+    """Monotone functions of the incumbent, which can know nothing that it does not."""
+
     def train(self, weight: Floats, margin: float) -> Trained: ...
 
     def forecast(self, blend: Blend, candidates: Sequence[int], rows: Bools) -> Floats:
@@ -62,12 +67,20 @@ class CurvePool:
         event: Bools,
         classes: tuple[Label, Label],
         rows: Rows,
+        incumbent: int | None,
     ) -> None:
         self.event, self.classes = event, classes
         self.candidates = [
             _Candidate(score, column, place, event, rows)
             for place, (score, column) in enumerate(zip(scores, columns, strict=True))
         ]
+        self.barred = {
+            at
+            for at, score in enumerate(scores)
+            if incumbent is not None and at != incumbent and follows(score, scores[incumbent])
+        }
+        self.screened = np.s_[:: 1 + len(event) // SCREENING_ROWS]
+        self.lines = np.vstack([c.line.feature[:, self.screened] for c in self.candidates])
 
     def train(self, weight: Floats, margin: float) -> "_TrainedCurves":
         return _TrainedCurves(self, [c.calibrate(weight, margin) for c in self.candidates])
@@ -96,15 +109,19 @@ class _Candidate:
         self.tracer = Tracer(Scale.of(score, self.axis), mass, place)
         numbers, special = read_input(self.tracer.input, column)
         self.read: tuple[Floats, Any] = numbers, special.astype(np.int16)
-        basis = make_basis(self.axis, mass, SPLINES)
-        self.design = Design([basis], np.arange(self.axis.size)[:, None])
-        self.line = self._shape(basis.leading(0, 0).columns.sum(axis=1), 0)
+        self.basis = make_basis(self.axis, mass, SPLINES)
+        self.line = self._shape(self.basis.leading(0, 0).columns.sum(axis=1), 0)
 
     def calibrate(self, weight: Floats, margin: float) -> tuple[_Shape, _Shape]:
         """The monotone curve, and the free one where that is materially better."""
         others, events = sum_by(self.key, weight, 2 * self.axis.size).reshape(-1, 2).T
         totals, ordered = events + others, self.axis.ordered
-        fit = fit_smooth(Binomial(self.design, events, totals))
+        basis, cells = self.basis, np.arange(self.axis.size)[:, None]
+        for _ in range(MOST_STEPS + 1):
+            fit = fit_smooth(likelihood := Binomial(Design([basis], cells), events, totals))
+            if (start := find_step(likelihood, fit, ordered)) is None:
+                break
+            basis = basis.with_step(start, ordered, self.tracer.mass)
         choices = []
         for sign in (1, -1):
             logit = fit.logit.copy()
@@ -134,11 +151,17 @@ class _TrainedCurves:
     def freedom(self, term: Term, *, rich: bool) -> float:
         return sum(shape.freedom for shape in self._factors(term, rich))
 
-    def products(self, terms: Terms) -> Iterator[Term]:
-        running = set(members(terms))
-        for pair in combinations(range(len(self.shapes)), 2):
-            if len(self.shapes) <= MOST_FOR_ALL_PAIRS or running.intersection(pair):
-                yield pair
+    def products(self, terms: Terms, local: Local) -> Iterator[Term]:
+        lines, screened = self.pool.lines, self.pool.screened
+        firsts = range(len(lines)) if len(lines) <= MOST_FOR_ALL_PAIRS else members(terms)
+        residual, own = local.residual[0, screened], lines[list(firsts)]
+        doubt = local.weighted[0, screened] * (1 - local.stack.chance[0, screened])
+        promise = ((own * residual) @ lines.T) ** 2 / ((own**2 * doubt) @ lines.T**2 + 1)
+        promise[range(len(own)), list(firsts)] = 0
+        for place in np.argsort(-promise, axis=None)[: 2 * PAIRS_TRIED].tolist():
+            a, b = firsts[place // len(lines)], place % len(lines)
+            if a != b:
+                yield min(a, b), max(a, b)
 
     def ship(self, stacks: Sequence[tuple[Terms, Stack]], *, rich: bool) -> Blend:
         formulas = []
@@ -146,7 +169,7 @@ class _TrainedCurves:
             curves = [[shape.curve for shape in self._factors(term, rich)] for term in terms]
             scaled = [
                 [_times(first, slope), *rest]
-                for (first, *rest), slope in zip(curves, stack.slopes, strict=True)
+                for (first, *rest), slope in zip(curves, stack.slopes.tolist(), strict=True)
             ]
             formulas.append(Formula(round(float(stack.intercepts[0]), 6), scaled))
         tracers = [self.pool.candidates[at].tracer for at in members(stacks[0][0])]
@@ -159,8 +182,6 @@ class _TrainedCurves:
 
 
 def _times(curve: Curve, slope: float) -> Curve:
-    values, special = (
-        (np.round(slope * np.array(part), 6) + 0.0).tolist()
-        for part in (curve.values, curve.special)
-    )
+    values = [round(slope * value, 6) + 0.0 for value in curve.values]
+    special = [None if value is None else round(slope * value, 6) + 0.0 for value in curve.special]
     return with_fields(curve, values=values, special=special)

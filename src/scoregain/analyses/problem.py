@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from scoregain.analyses.fitting import (
+    NEW,
+    OLD,
     LearnerRows,
     Models,
     is_spline,
@@ -57,20 +59,28 @@ class BinaryProblem:
 
     @cached_property
     def timeline(self) -> Timeline | None:
-        return self.layers.timeline(self.table)
+        scores = range(len(self.counted.scales))
+        if self.layers.periods is None:
+            return None
+        return self.layers.timeline(self.table, [self.counted.absent(score) for score in scores])
 
     @cached_property
     def equivalent(self) -> bool:
-        return self.counted.rows.equivalent()
+        return len(self.followers) == 2
+
+    @cached_property
+    def followers(self) -> tuple[int, ...]:
+        """The scores that are monotone functions of the other, as its bands or its rounding are."""
+        return tuple(score for score in (OLD, NEW) if self.counted.rows.follows(score))
 
     @cached_property
     def fitter(self) -> SplineFitter:
         with one_blas_thread():
-            return SplineFitter(self.table, self.counted.axes)
+            return SplineFitter(self.table, self.counted.axes, self.timeline)
 
     @cached_property
     def default(self) -> Models:
-        return spline_models(self.fitter, self.plan.confidence, self.timeline)
+        return spline_models(self.fitter, self.plan.confidence)
 
     @property
     def rows(self) -> ArrayRows:

@@ -10,6 +10,7 @@ from scoregain.analyses.fitting import NEW, OLD, Models
 from scoregain.analyses.verdict import Gains, decide, explain, open_blend_notes, rows_to_settle
 from scoregain.results.comparison import Verdict
 from scoregain.results.note import Note
+from scoregain.stats.table import CountTable
 from scoregain.values.column import count
 
 FEWEST_EVENTS_FOR_A_VERDICT = 5
@@ -40,6 +41,9 @@ def models_for(problem: Problem, learner: object) -> Models:
     if problem.equivalent:
         problem.default.treat_as_equivalent()
         models.treat_as_equivalent()
+    elif problem.followers:
+        problem.default.treat_as_following(*problem.followers)
+        models.treat_as_following(*problem.followers)
     return models
 
 
@@ -47,19 +51,26 @@ def rule(problem: Problem, models: Models, gains: Gains, *, perfect: bool) -> Ru
     if problem.equivalent:
         return Ruling(
             "keep",
-            "The two scores put the rows in the same order, so they hold the same information.",
+            "Each score is only a rescaling of the other, so they hold the same information.",
+        )
+    if problem.followers == (NEW,):
+        return Ruling(
+            "keep",
+            "The new score is a monotone function of the old one, as its bands or its rounding "
+            "would be, so it knows nothing that the old one does not.",
         )
     rows, rarer = int(models.table.sample.rows.sum()), models.table.rarer_units
     if rarer < FEWEST_EVENTS_FOR_A_VERDICT - 0.5:
         needed = max(rows_to_settle(gains, rows, 2.0), int(rows * FEW_EVENTS / max(rarer, 1)))
-        reason = f"The rarer class amounts to {count(round(rarer), 'independent row')}: too few."
-        return _inconclusive(reason, needed)
+        return _inconclusive(too_few(models.table), needed)
     if perfect:
         return Ruling("keep", "The old score separates the classes perfectly: nothing can beat it.")
     verdict = decide(gains)
     reason = explain(verdict, gains)
     if verdict == "inconclusive":
-        return _inconclusive(reason, rows_to_settle(gains, rows, models.inference.critical_value))
+        needed = rows_to_settle(gains, rows, models.inference.critical_value)
+        shaken = models.inference.shocks(models.losses(OLD) - models.losses(NEW))
+        return _inconclusive(reason, needed, ", in that many more periods," if shaken else "")
     winners = {"keep": (OLD,), "replace": (NEW,), "ensemble": (OLD, NEW)}[verdict]
     if models is not problem.default and _learner_flatters(problem, models, gains, winners):
         reason = (
@@ -71,8 +82,20 @@ def rule(problem: Problem, models: Models, gains: Gains, *, perfect: bool) -> Ru
     return Ruling(verdict, reason, None, tuple(open_blend_notes(verdict, gains)), winners)
 
 
-def _inconclusive(reason: str, needed: int) -> Ruling:
-    return Ruling("inconclusive", f"{reason} About {needed:,} rows in all would settle it.", needed)
+def too_few(table: CountTable) -> str:
+    rarer = min(int(table.sample.rows @ side) for side in (table.event, ~table.event))
+    if rarer < 2 * table.rarer_units:
+        return f"The rarer class has only {count(rarer, 'row')}: too few."
+    cause = "weights" if table.sample.members is None else "groups"
+    return (
+        f"A few large {cause} hold most of a class, so that it amounts to only "
+        f"{count(round(table.rarer_units), 'independent row')}: too few."
+    )
+
+
+def _inconclusive(reason: str, needed: int, where: str = "") -> Ruling:
+    advice = f"About {needed:,} rows in all{where} would settle it."
+    return Ruling("inconclusive", f"{reason} {advice}", needed)
 
 
 def _learner_flatters(

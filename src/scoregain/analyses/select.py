@@ -92,7 +92,7 @@ def select(
         codes, listed = label.event.astype(np.intp), (label.negative, label.positive)
         rows, absent = arrange_rows(loaded, plan, codes), read_codes(no_score)
         read = [replace(read_score(c, absent), name=n) for n, c in zip(names, columns, strict=True)]
-        pool, order = CurvePool(read, columns, label.event, listed, rows), tuple(listed)
+        pool, order = CurvePool(read, columns, label.event, listed, rows, place), tuple(listed)
         if gaps := [score.name for score in read if score.absent.any()]:
             message = f'{listing(gaps)}: rows without a score stay in, with "no score" as a level.'
             notes.append(Note("missing_scores", message))
@@ -102,7 +102,7 @@ def select(
         check_class_count(forecasts.classes)
         _require_complete(names, [model.matrix for model in forecasts.models])
         codes, order = forecasts.codes, forecasts.classes
-        pool, rows = ClassPool(names, forecasts), arrange_rows(loaded, plan, codes)
+        pool, rows = ClassPool(names, forecasts, place), arrange_rows(loaded, plan, codes)
         notes += [*{note.code: note for note in forecasts.notes[::-1]}.values(), LINEAR_FAMILY]
     if "folds" in loaded.columns or plan.splitter is not None:
         check_folds_mixed(codes, order, rows.fold)

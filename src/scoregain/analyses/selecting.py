@@ -10,7 +10,7 @@ from scoregain.analyses import doubts
 from scoregain.analyses.choosing import Choice, Chooser
 from scoregain.analyses.pools import Pool
 from scoregain.analyses.rows import Rows
-from scoregain.analyses.ruling import FEWEST_EVENTS_FOR_A_VERDICT
+from scoregain.analyses.ruling import FEWEST_EVENTS_FOR_A_VERDICT, too_few
 from scoregain.arrays import Bools, Ints
 from scoregain.deploy.softmax import log_softmax
 from scoregain.progress import tracked
@@ -22,9 +22,10 @@ from scoregain.results.selection import Candidate, Selection
 from scoregain.stats.duplicates import copied_rows
 from scoregain.stats.intervals import SELECTION_FREEDOM, Inference, student_value
 from scoregain.stats.stacking import Stacker, losses_and_chances
+from scoregain.stats.subset import Terms
 from scoregain.stats.table import CountTable
 from scoregain.values.classes import Label
-from scoregain.values.column import count, listing
+from scoregain.values.column import listing
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,10 @@ class Contest:
             sample, effective, student_value(self.table.rarer_units, self.confidence), 0
         )
 
-    def chooser(self, train: Bools) -> Chooser:
+    def chooser(self, train: Bools, hints: Sequence[Terms] = ()) -> Chooser:
         weight = self.rows.sample.weight * self.inference.effective_rows * train
         sizes = len(self.names), self.label, len(self.classes)
-        return Chooser(self.pool, *sizes, weight, self.incumbent, self.min_gain)
+        return Chooser(self.pool, *sizes, weight, self.incumbent, self.min_gain, hints)
 
 
 class _HeldOutRuns:
@@ -71,6 +72,7 @@ class _HeldOutRuns:
         width = 1 if len(contest.classes) == 2 else len(contest.classes)
         self.logits = np.empty((2, width, rows))
         self.base, self.chosen_in = np.empty(rows), np.zeros(size, dtype=int)
+        self.rich_choices: list[Terms] = []
         self.alone, self.adds = np.empty((2, size, rows), dtype=np.float32)
         for fold in tracked(range(contest.rows.folds), "Selecting", contest.rows.folds):
             held = contest.rows.fold == fold
@@ -83,6 +85,7 @@ class _HeldOutRuns:
             for alone, single in zip(self.alone, chooser.singles, strict=True):
                 alone[held] = single.search.stack(single.terms).losses[held]
             self.adds[:, held] = chooser.additions(held)
+            self.rich_choices += [chooser.choice.terms] * chooser.choice.rich
             self.chosen_in[list(chooser.choice.candidates)] += 1
         target = chooser.stacker.target
         self.blend, self.baseline = (losses_and_chances(logit, target)[0] for logit in self.logits)
@@ -90,7 +93,7 @@ class _HeldOutRuns:
 
 def run_contest(contest: Contest, notes: Sequence[Note], used: Bools) -> Selection:
     runs, inference, names = _HeldOutRuns(contest), contest.inference, contest.names
-    final = contest.chooser(np.ones(len(contest.label), dtype=bool))
+    final = contest.chooser(np.ones(len(contest.label), dtype=bool), runs.rich_choices)
     loss = inference.sample.mean(runs.baseline)
     gain = inference.mean(runs.baseline - runs.blend, SELECTION_FREEDOM)
     judge = _Judge(contest, runs, final, gain, loss)
@@ -106,9 +109,7 @@ def run_contest(contest: Contest, notes: Sequence[Note], used: Bools) -> Selecti
         proposed=tuple(names[at] for at in final.choice.candidates),
         baseline=names[final.baseline.candidates[0]],
         gain=gain,
-        same_row_gain=inference.sample.mean(
-            final.baseline.stack.losses - final.choice.stack.losses
-        ),
+        same_row_gain=judge.same_row_gain,
         baseline_loss=loss,
         margin=judge.margin,
         monotone=not choice.rich,
@@ -152,6 +153,13 @@ class _Judge:
     def margin(self) -> float:
         return self.contest.min_gain * self.loss
 
+    @property
+    def same_row_gain(self) -> float:
+        final = self.final
+        return self.contest.rows.sample.mean(
+            final.baseline.stack.losses - final.choice.stack.losses
+        )
+
     def verdict(self) -> tuple[Verdict, str]:
         contest, gain = self.contest, self.gain
         proposed = [contest.names[at] for at in self.final.choice.candidates]
@@ -161,10 +169,21 @@ class _Judge:
         )
         cut = f"{self._share(gain.value)} ({self._share(gain.low)} to {self._share(gain.high)})"
         margin = f"the {100 * contest.min_gain:g}% that counts"
-        if (rarer := contest.table.rarer_units) < FEWEST_EVENTS_FOR_A_VERDICT - 0.5:
-            rows = count(round(rarer), "independent row")
-            return "inconclusive", f"The rarer class amounts to {rows}: too few."
-        if proposed != [name] and gain.low > 0 and gain.value >= self.margin:
+        if contest.table.rarer_units < FEWEST_EVENTS_FOR_A_VERDICT - 0.5:
+            return "inconclusive", too_few(contest.table)
+        if self.loss < 1e-3 * contest.inference.sample.mean(self.runs.base):
+            return (
+                "keep",
+                f"Run {baseline}. It separates the classes perfectly: nothing can beat it.",
+            )
+        shown = gain.low > 0 and gain.value >= self.margin
+        # The gain is that of the folds' choices. The final one must at least match it on its rows.
+        if shown and self.same_row_gain < gain.low / 2:
+            return "inconclusive", (
+                f"Some folds found a set that cuts the log loss, on average by {cut} against "
+                f"{baseline}, but the search on all rows finds none as good. Try fewer candidates."
+            )
+        if shown:
             if len(proposed) == 1:
                 return (
                     "replace",
@@ -193,7 +212,7 @@ class _Judge:
     ) -> Iterator[Note]:
         contest, runs = self.contest, self.runs
         yield from doubts.sample_notes(contest.table)
-        if contest.rows.group is None:
+        if contest.rows.group is None and len(np.unique(choice.stack.chance[-1])) > 2:
             last = choice.stack.chance[-1]
             rank = np.unique(last, return_inverse=True)[1]
             event = contest.label == len(contest.classes) - 1
@@ -215,8 +234,8 @@ class _Judge:
         if unsure and verdict in ("replace", "ensemble"):
             yield Note(
                 "unstable_choice",
-                f"Most folds did without {listing(unsure)}. The gain holds for the search as a "
-                "whole; other candidates would do about as well.",
+                f"Most folds did without {listing(unsure)}. The gain is that of the search as a "
+                "whole, so it is less sure for this very set.",
             )
         more = [c.name for c in candidates if c.weight is None and c.adds.high > self.margin]
         if more and verdict != "inconclusive":
@@ -231,8 +250,9 @@ class _Judge:
             name
             for at, name in enumerate(contest.names)
             if contest.incumbent not in (None, at)
+            and at not in contest.pool.barred
             and contest.inference.mean(runs.baseline - runs.alone[at], 2).high > self.margin
         ]
 
     def _share(self, nats: float) -> str:
-        return percent(nats / self.loss) if self.loss > 0 else "0%"
+        return percent(min(nats / self.loss, 1)) if self.loss > 0 else "0%"

@@ -8,10 +8,11 @@ import numpy as np
 from scoregain.analyses.fitting import NEW, OLD, Models
 from scoregain.analyses.verdict import Gains
 from scoregain.arrays import Floats, Ints
-from scoregain.results.estimate import Estimate, percent
+from scoregain.results.estimate import Estimate
 from scoregain.results.note import Note
 from scoregain.results.slice import Slice, Status
 from scoregain.stats.intervals import student_value
+from scoregain.stats.shocks import Shocks
 from scoregain.stats.table import sum_by
 from scoregain.values.column import listing
 
@@ -73,27 +74,44 @@ class Slicer:
                 "out why before shipping.",
             )
 
-    def fading_notes(self, periods: Sequence[Slice]) -> Iterator[Note]:
-        """Test the slope of the gain over the periods."""
+    def time_notes(self, periods: Sequence[Slice]) -> Iterator[Note]:
         if len(periods) < 2:
             return
-        table, inference = self.models.table, self.models.inference
-        sample, gain = table.sample, self._differences()[self.blended]
+        gain = self._differences()[self.blended]
+        shocks = self.models.inference.shocks(gain)
+        first, last = (
+            f"{self.gains.share(part._gain(blended=self.blended).value)} in {part._title}"
+            for part in (periods[0], periods[-1])
+        )
+        collapsed = periods[-1].status == "harmed" and self.models.table.sample.mean(gain) > 0
+        if collapsed or self._falls(gain, shocks):
+            yield Note(
+                "gain_fades",
+                f"The gain goes from {first} to {last}, as a share of the loss. The verdict "
+                "averages the periods, so expect less from the next one.",
+            )
+        if shocks:
+            yield Note(
+                "periods_differ",
+                "The gain moves from period to period by about "
+                f"{self.gains.share(np.sqrt(shocks.variance))} of the loss, more than the rows' "
+                "noise explains. The overall intervals allow for that; each period's own do not.",
+            )
+
+    def _falls(self, gain: Floats, shocks: Shocks | None) -> bool:
+        """Test the slope of the gain over the periods."""
+        table, critical = self.models.table, self.models.inference.critical_value
+        sample = table.sample
         time = table.fold - sample.mean(table.fold.astype(float))
         spread, level = sample.mean(time**2), sample.mean(gain)
         slope = sample.mean(time * gain) / spread
-        error = np.sqrt(sample.variance(time * (gain - level - slope * time))) / spread
-        if slope < -inference.critical_value * error and -slope * np.ptp(time) > self.gains.margin:
-            first, last = (
-                f"{percent(part._gain(blended=self.blended).value / self.gains.old_loss)} in "
-                f"{part._title}"
-                for part in (periods[0], periods[-1])
-            )
-            yield Note(
-                "gain_fades",
-                f"The gain falls with time: from {first} to {last}, as a share of the loss. The "
-                "verdict averages the periods, so expect less from the next one.",
-            )
+        variance = sample.variance(time * (gain - level - slope * time))
+        if shocks:
+            variance += shocks.variance * np.sum((shocks.mass * shocks.time) ** 2)
+            # One-sided, since a fall that is not straight also counts as shocks.
+            critical = student_value(shocks.freedom + 1, 0.9)
+        significant = slope < -critical * np.sqrt(variance) / spread
+        return bool(significant and -slope * np.ptp(time) > self.gains.margin)
 
     def _differences(self) -> tuple[Floats, Floats]:
         old = self.models.losses(OLD)

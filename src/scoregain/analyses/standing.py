@@ -78,6 +78,7 @@ def assess_calibration(models: Models, score: int, losses: Floats, present: Bool
         inference = replace(
             inference,
             sample=inference.sample.where(present),
+            period=None if inference.period is None else inference.period[present],
             effective_rows=inference.effective_rows * inference.sample.weight[present].sum(),
         )
         losses, calibrated = losses[present], calibrated.at(np.flatnonzero(present))

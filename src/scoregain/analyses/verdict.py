@@ -34,7 +34,7 @@ class Gains:
         return self.old_given_new if self.shown(self.switch) else self.new_given_old
 
     def share(self, nats: float) -> str:
-        return percent(nats / self.old_loss)
+        return percent(min(nats / self.old_loss, 1))
 
     def described(self, gain: Estimate) -> str:
         return f"{self.share(gain.value)} ({self.share(gain.low)} to {self.share(gain.high)})"

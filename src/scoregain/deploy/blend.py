@@ -1,6 +1,7 @@
 """A fitted blend of scores, or one score's calibrator, ready to ship."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -62,6 +63,12 @@ class Blend:
                     f"in the order {listing(self.inputs)}."
                 )
         check_paired(columns)
+        if isinstance(self._spec, CurveBlend):
+            for name in self._spec.improbable(columns):
+                message = (
+                    f"{name!r} was a probability, but has values outside 0 to 1. Check its units."
+                )
+                warnings.warn(message, stacklevel=2)
         return self._spec.predict(columns)
 
     def to_sql(self, dialect: str = "duckdb", *, positive: Any = None) -> str:

@@ -7,6 +7,7 @@ from scoregain.deploy import sql
 from scoregain.deploy.curves import Curve, CurveBlend, Input, on_scale
 from scoregain.deploy.softmax import Layer, SoftmaxBlend
 from scoregain.deploy.sql import Sql, number
+from scoregain.values.classes import stored_forms
 
 
 def blend_sql(spec: CurveBlend | SoftmaxBlend, place: int, dialect: str) -> str:
@@ -37,32 +38,50 @@ def _formula(spec: CurveBlend, at: int) -> Sql:
 
 
 def _curve(curve: Curve, given: Input) -> Sql:
+    outcomes = [exp.null() if value is None else number(value) for value in curve.special]
+    tests = list(zip(given.special, outcomes, strict=True))
     # Text codes are tested first: casting one to a number would fail.
-    order = sorted(range(len(given.special)), key=lambda at: isinstance(given.special[at], float))
-    branches = [(_is(given, given.special[at]), number(curve.special[at])) for at in order]
+    branches = [(_is(given, code), then) for code, then in tests if not isinstance(code, float)]
+    if curve.knots:
+        missing = next((then.copy() for code, then in tests if code is None), exp.null())
+        branches.append((_is_nan(given.name), missing))
+    branches += [(_is(given, code), then) for code, then in tests if isinstance(code, float)]
     if not curve.knots:
         return sql.case(branches)
-    scaled, values = on_scale(np.array(curve.knots), given.scale), np.array(curve.values)
-    branches.append((sql.column(given.name) <= number(curve.knots[0]), number(values[0])))
-    for at, slope in enumerate(np.diff(values) / np.diff(scaled)):
-        run = exp.paren(exp.Sub(this=_scaled(given), expression=number(scaled[at])))
-        line = exp.Add(this=number(values[at]), expression=_times(number(slope), run))
-        branches.append((sql.column(given.name) < number(curve.knots[at + 1]), line))
-    branches.append((sql.column(given.name) >= number(curve.knots[-1]), number(values[-1])))
-    return sql.case(branches)
+    line = _broken_line(
+        sql.column(given.name), _scaled(given), curve.knots, given.scale, curve.values
+    )
+    return sql.case(branches + line)
+
+
+def _broken_line(
+    value: Sql, scaled: Sql, knots: list[float], scale: str, heights: list[float]
+) -> list[tuple[Sql, Sql]]:
+    places = on_scale(np.array(knots), scale)
+    branches = [(value.copy() <= number(knots[0]), number(heights[0]))]
+    for at, slope in enumerate(np.diff(heights) / np.diff(places)):
+        run = exp.paren(exp.Sub(this=scaled.copy(), expression=number(places[at])))
+        line = exp.Add(this=number(heights[at]), expression=_times(number(slope), run))
+        branches.append((value.copy() < number(knots[at + 1]), line))
+    return [*branches, (value.copy() >= number(knots[-1]), number(heights[-1]))]
 
 
 def _is(given: Input, value: str | float | None) -> Sql:
     if isinstance(value, float):
         if any(isinstance(other, str) for other in given.special) and given.scale == "categories":
             return _text(given).isin(*map(sql.text, (f"{value:.15g}", repr(value))))
-        return sql.column(given.name).eq(number(value))
+        return sql.column(given.name).isin(*map(number, stored_forms(value)))
     if value is None:
         return sql.column(given.name).this.is_(exp.null())
     words = [other.strip().lower() for other in given.special if isinstance(other, str)]
     if not value.isascii() or words.count(value.strip().lower()) > 1:
         return _text(given).eq(sql.text(value.strip()))
     return exp.Lower(this=_text(given)).eq(sql.text(value.strip().lower()))
+
+
+def _is_nan(name: str) -> Sql:
+    """Most engines put NaN above every number; in the others it fails every branch anyway."""
+    return exp.and_(sql.column(name) > number(0), exp.Neg(this=sql.column(name)) > number(0))
 
 
 def _text(given: Input) -> Sql:
@@ -85,10 +104,21 @@ def _lead(spec: SoftmaxBlend, formula: Layer, rival: int, place: int) -> Sql:
         matrix = np.diag(term.own) + np.array(term.across or 0.0)
         weights = matrix[rival] - matrix[place]
         for name, weight in zip(model.columns, weights - weights.mean(), strict=True):
-            small = sql.column(name) < number(model.floor), number(model.floor)
-            clipped = sql.case([small, (sql.column(name) > number(1), number(1))], sql.column(name))
-            parts.append(_times(number(weight), exp.Ln(this=clipped)))
+            parts.append(_times(number(weight), _log(name, model.floor)))
+        for code, sign in ((rival, 1), (place, -1)) if term.knots else ():
+            log = _log(model.columns[code], model.floor)
+            heights = [sign * value for value in term.values]
+            parts.append(sql.case(_broken_line(log, log, term.knots, "linear", heights)))
     return sql.total(parts)
+
+
+def _log(name: str, floor: float) -> Sql:
+    limits = [
+        (_is_nan(name), exp.null()),
+        (sql.column(name) < number(floor), number(floor)),
+        (sql.column(name) > number(1), number(1)),
+    ]
+    return exp.Ln(this=sql.case(limits, sql.column(name)))
 
 
 def _times(first: Sql, second: Sql) -> Sql:

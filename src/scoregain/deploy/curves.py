@@ -1,5 +1,6 @@
 """A blend for two classes: sums and products of broken lines, one line for each score."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Annotated, Literal
 
@@ -8,7 +9,7 @@ from msgspec import Meta, Struct
 
 from scoregain.arrays import Floats, Ints
 from scoregain.errors import InputError
-from scoregain.values.classes import Label, find_class
+from scoregain.values.classes import Label, find_class, stored_forms
 from scoregain.values.column import Column, as_number
 
 Bounded = Annotated[float, Meta(ge=-1e9, le=1e9)]
@@ -29,7 +30,8 @@ class Curve(Struct, frozen=True, forbid_unknown_fields=True):
     input: Place
     knots: list[float]
     values: list[Bounded]
-    special: list[Bounded]
+    special: list[Bounded | None]
+    """None for a code that no row had."""
 
 
 class Formula(Struct, frozen=True, forbid_unknown_fields=True):
@@ -65,6 +67,14 @@ class CurveBlend(Struct, frozen=True, forbid_unknown_fields=True, tag="curves", 
         logit = self.logit(read)
         return np.asarray(1 / (1 + np.exp(np.minimum(np.column_stack([logit, -logit]), 700))))
 
+    def improbable(self, columns: list[Column]) -> Iterator[str]:
+        """The inputs that should be probabilities and are not, such as percentages."""
+        for given, column in zip(self.inputs, columns, strict=True):
+            if given.scale == "logit":
+                numbers, special = read_input(given, column)
+                if ((np.abs(numbers - 0.5) > 0.51) & (special < 0)).any():
+                    yield given.name
+
     def logit(self, read: list[tuple[Floats, Ints]]) -> Floats:
         logit = np.full(len(read[0][0]), np.nan)
         for formula in self.formulas:
@@ -90,7 +100,7 @@ def along(curve: Curve, scale: str, numbers: Floats, special: Ints) -> Floats:
         line = np.interp(inside, on_scale(np.array(curve.knots), scale), curve.values)
         values = np.where(np.isnan(numbers), np.nan, line)
     rows = np.flatnonzero(special >= 0)
-    values[rows] = np.array(curve.special)[special[rows]]
+    values[rows] = np.array(curve.special, dtype=float)[special[rows]]
     return values
 
 
@@ -118,7 +128,9 @@ def read_input(given: Input, column: Column) -> tuple[Floats, Ints]:
         special = np.array([*(-1 if at is None else words[at] for at in found), -1])[codes]
     for place, value in enumerate(given.special):
         if not isinstance(value, str):
-            special[column.missing if value is None else numbers == value] = place
+            special[column.missing if value is None else np.isin(numbers, stored_forms(value))] = (
+                place
+            )
     return numbers, special
 
 

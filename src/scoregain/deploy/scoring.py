@@ -106,6 +106,10 @@ class Scorer:
             plain, name = special < 0, repr(column.name)
             absent = column.missing if given.scale == "categories" else np.isnan(numbers)
             self._count(plain & absent, f"{name} is missing, as it never was in fitting", fallback)
+            for curve in [curve for curve in curves if curve.input == at][:1]:
+                unseen = [place for place, value in enumerate(curve.special) if value is None]
+                cause = f"{name} has a no-score code that no row had in fitting"
+                self._count(np.isin(special, unseen), cause, fallback)
             if given.scale == "categories":
                 self._count(plain & ~absent, f"{name} holds a category that is new", fallback)
             elif knots := [knot for curve in curves if curve.input == at for knot in curve.knots]:

@@ -1,5 +1,6 @@
-"""A blend for three or more classes: a softmax that is linear in the log probabilities."""
+"""A blend for three or more classes: a softmax of functions of the log probabilities."""
 
+from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
@@ -27,6 +28,18 @@ class Term(Struct, frozen=True, forbid_unknown_fields=True):
     """The weight of each class's own column."""
     across: list[list[Bounded]] | None = None
     """For each class, further weights of all the columns."""
+    knots: list[Bounded] = []
+    """Log probabilities. The broken line through `values` at them is added to each class."""
+    values: list[Bounded] = []
+
+    def __post_init__(self) -> None:
+        if len(self.knots) != len(self.values) or any(a >= b for a, b in pairwise(self.knots)):
+            raise ValueError("a term's knots do not rise, or do not match its values")
+
+    def times(self, slope: float) -> "Term":
+        own, values = ([slope * value for value in part] for part in (self.own, self.values))
+        across = self.across and [[slope * value for value in row] for row in self.across]
+        return Term(self.model, own, across, self.knots, values)
 
 
 class Layer(Struct, frozen=True, forbid_unknown_fields=True):
@@ -36,9 +49,12 @@ class Layer(Struct, frozen=True, forbid_unknown_fields=True):
     def logits(self, logs: list[Floats]) -> Floats:
         logits = np.tile(self.intercepts, (len(logs[0]), 1))
         for term in self.terms:
-            logits += logs[term.model] * term.own
+            centred = logs[term.model] - logs[term.model].mean(axis=1, keepdims=True)
+            logits += centred * term.own
             if term.across is not None:
-                logits += logs[term.model] @ np.array(term.across).T
+                logits += centred @ np.array(term.across).T
+            if term.knots:
+                logits += np.interp(logs[term.model], term.knots, term.values)
         return logits
 
 
@@ -77,7 +93,7 @@ class SoftmaxBlend(
     def predict(self, columns: list[Column]) -> Floats:
         size = len(self.classes)
         logs = [
-            centred_logs(probability_matrix(columns[at * size : (at + 1) * size]), model.floor)
+            floored_logs(probability_matrix(columns[at * size : (at + 1) * size]), model.floor)
             for at, model in enumerate(self.models)
         ]
         logits = np.full(logs[0].shape, np.nan)
@@ -87,9 +103,8 @@ class SoftmaxBlend(
         return np.exp(log_softmax(logits))
 
 
-def centred_logs(probabilities: Floats, floor: float) -> Floats:
-    logs = np.log(np.maximum(probabilities, floor))
-    return np.asarray(logs - logs.mean(axis=1, keepdims=True))
+def floored_logs(probabilities: Floats, floor: float) -> Floats:
+    return np.log(np.maximum(probabilities, floor))
 
 
 def log_softmax(logits: Floats) -> Floats:

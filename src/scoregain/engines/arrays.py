@@ -27,6 +27,7 @@ from scoregain.stats.duplicates import copied_rows
 from scoregain.stats.table import CountTable, Sample, distinct_rows, sum_by
 
 CORRELATED_ROWS = 10_000
+SCREENED_ROWS = 500
 THREADED_ROWS = 100_000
 Item = TypeVar("Item")
 
@@ -45,11 +46,8 @@ class ArrayRows:
     def sample(self) -> Sample:
         return Sample.of_rows(self.weight, self.group)
 
-    def equivalent(self) -> bool:
-        some = _some_rows(len(self.event), 500)
-        return are_equivalent(*(score.take(some) for score in self.scores)) and are_equivalent(
-            *self.scores
-        )
+    def follows(self, score: int) -> bool:
+        return follows(self.scores[score], self.scores[1 - score])
 
     def ranks(self, chosen: Bools) -> Ranks:
         kept = None if chosen.all() else chosen[self.entry]
@@ -158,7 +156,8 @@ def cells_of(score: Score, axis: Axis) -> Ints:
 def features_of(score: Score, weight: Floats, units: int) -> Floats:
     """What a learner sees of a score: its standardised coordinate, and a flag for each level."""
     placed = np.nan_to_num(coordinate_of(score, weight, units).standardised(score.values))
-    flags = [score.level == level for level in range(len(score.levels))]
+    levels = 0 if score.level is None else len(score.levels)
+    flags = [score.level == level for level in range(levels)]
     return np.column_stack([placed, *flags])
 
 
@@ -213,17 +212,19 @@ def _correlation(first: Floats, second: Floats, weight: Floats) -> float:
     return float(abs(weight @ (first * second)) / spread) if spread > 0 else 0.0
 
 
-def are_equivalent(first: Score, second: Score) -> bool:
-    """Whether each score is a monotone copy of the other, or a renaming of its categories."""
-    (values, codes), (other_values, other_codes) = first.ranked, second.ranked
-    if codes.max() != other_codes.max():
+def follows(score: Score, leader: Score) -> bool:
+    """Whether the score is a monotone function of the leader, or a renaming of its categories."""
+    if len(score.values) > SCREENED_ROWS:
+        some = _some_rows(len(score.values), SCREENED_ROWS)
+        if not follows(score.take(some), leader.take(some)):
+            return False
+    (values, codes), (own_values, own_codes) = leader.ranked, score.ranked
+    partner = np.full(int(codes.max()) + 1, -1)
+    partner[codes] = own_codes
+    if not np.array_equal(partner[codes], own_codes):
         return False
-    partner = np.zeros(int(codes.max()) + 1, dtype=np.intp)
-    partner[codes] = other_codes
-    if not np.array_equal(partner[codes], other_codes):
-        return False
-    if first.categories or second.categories:
-        return len(np.unique(partner)) == len(partner)
-    steps = np.diff(partner[: len(values)])
-    monotone = bool((steps == 1).all() or (steps == -1).all())
-    return len(values) == len(other_values) and monotone and len(np.unique(partner)) == len(partner)
+    if leader.categories or score.categories:
+        return len(np.unique(own_codes)) == np.count_nonzero(partner >= 0)
+    ordered = partner[: len(values)]
+    monotone = (np.diff(ordered) >= 0).all() or (np.diff(ordered) <= 0).all()
+    return bool(monotone and (ordered < len(own_values)).all())

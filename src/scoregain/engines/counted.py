@@ -56,8 +56,8 @@ class Ranks:
 
 
 class RowSource(Protocol):
-    def equivalent(self) -> bool:
-        """Whether the first two scores are monotone copies of each other."""
+    def follows(self, score: int) -> bool:
+        """Whether this one of two scores is a monotone function of the other."""
 
     def ranks(self, chosen: Bools) -> Ranks:
         """The chosen entries are those with both scores, from some fold on."""

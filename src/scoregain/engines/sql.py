@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations_with_replacement
 
 import numpy as np
+from scipy.special import expit
 
 from scoregain.arrays import Bools, Floats, Ints
 from scoregain.engines.arrays import cells_of
@@ -12,9 +13,12 @@ from scoregain.engines.counted import MOST_RANKED_ROWS, SMALLEST_CHANCE, Counted
 from scoregain.engines.database import Database
 from scoregain.engines.sql_columns import WHOLE, Scan, double
 from scoregain.engines.sql_scores import SqlScore, cell_sql, widened
+from scoregain.stats.duplicates import copies_among_ties
 from scoregain.stats.table import CountTable, Sample, distinct_rows, sum_by
 
 WEIGHT_CLASSES = 64
+MOST_SEARCHED_ROWS = 20_000_000
+"""Looking for copies takes one more scan, and past this they no longer sway an interval."""
 
 
 @dataclass(frozen=True)
@@ -84,27 +88,30 @@ class SqlRows:
         self.table = CountTable(keys[:, 0], keys[:, 1] == 1, keys[:, 2:4], sample, strata)
         return Counted(self.table, list(counting.scales), self)
 
-    def equivalent(self) -> bool:
-        scales = self.counting.scales
+    def follows(self, score: int) -> bool:
+        leader, scales = 1 - score, self.counting.scales
         pairs, _ = distinct_rows(list(self.table.cells.T), len(self.table))
         ordered = pairs < [scale.axis.ordered for scale in scales]
-        loose = pairs[~ordered.all(axis=1)]
-        if (ordered[:, 0] != ordered[:, 1]).any() or any(len(set(c)) < len(c) for c in loose.T):
+        if any(scale.categories for scale in scales):
+            listed = all(s.categories or s.grades for s in scales)
+            return listed and all(len(set(cells)) == len(cells) for cells in pairs.T.tolist())
+        levels = pairs[~ordered[:, leader], leader].tolist()
+        if len(set(levels)) < len(levels) or (ordered[:, leader] & ~ordered[:, score]).any():
             return False
-        # Copies fill only a staircase of cells, which rules out all but the nearest twins.
+        # A monotone function fills only a staircase of cells, which rules out all but near twins.
         if len(pairs) > sum(scale.axis.size for scale in scales):
             return False
-        steps, split, rises, falls = self.database.query(f"""
-            SELECT count(before) AS steps, count(CASE WHEN low < high THEN 1 END) AS split,
+        split, rises, falls = self.database.query(f"""
+            SELECT count(CASE WHEN low < high THEN 1 END) AS split,
                 count(CASE WHEN low > before THEN 1 END) AS rises,
                 count(CASE WHEN low < before THEN 1 END) AS falls
             FROM (
                 SELECT low, high, lag(low) OVER ({WHOLE} ORDER BY x) AS before
-                FROM (SELECT x0 AS x, min(x1) AS low, max(x1) AS high FROM {self.rows}
-                    WHERE cell0 < {scales[0].axis.ordered} GROUP BY x0)
+                FROM (SELECT x{leader} AS x, min(x{score}) AS low, max(x{score}) AS high
+                    FROM {self.rows} WHERE {self._present(leader)} GROUP BY x{leader})
             )
         """)
-        return bool(not split[0] and steps[0] in (rises[0], falls[0]))
+        return not split[0] and not (rises[0] and falls[0])
 
     def ranks(self, chosen: Bools) -> Ranks:
         exact: list[float | None] = [None, None]
@@ -122,7 +129,26 @@ class SqlRows:
         return int(self.database.query(f"SELECT count(*) FROM {self.rows} WHERE {missed}")[0][0])
 
     def copied_rows(self, logit: Floats) -> int:
-        return 0  # finding copies would take a sort of the whole table
+        """From a share of the cells: copies share theirs."""
+        rows, width = int(self.counts.sum()), self.sizes[3]
+        if rows > MOST_SEARCHED_ROWS:
+            return 0
+        step = 1 + rows // (MOST_RANKED_ROWS // 5)
+        pair, size, events, ties = self.database.query(f"""
+            SELECT pair, size, events, count(*) AS ties
+            FROM (
+                SELECT cell0 * {width} + cell1 AS pair, count(*) AS size,
+                    CAST(sum(y) AS BIGINT) AS events
+                FROM {self.rows} WHERE (cell0 + cell1) % {step} = 0 GROUP BY cell0, cell1, x0, x1
+            )
+            GROUP BY pair, size, events
+        """)
+        if not len(ties):
+            return 0
+        chance = np.zeros(self.sizes[2] * width)
+        chance[self.table.cells[:, 0] * width + self.table.cells[:, 1]] = expit(logit)
+        doubt = size * chance[pair] * (1 - chance[pair])
+        return copies_among_ties(size, events, doubt, ties) * rows // int(size @ ties)
 
     def _sums(self, *aggregates: str) -> tuple[Ints, list[Floats]]:
         listed = ", ".join(f"CAST({sql} AS DOUBLE) AS s{at}" for at, sql in enumerate(aggregates))

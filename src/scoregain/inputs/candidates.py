@@ -53,8 +53,8 @@ def name_apart(candidates: Sequence[Candidate]) -> list[Candidate]:
         raise InputError(f"`scores` lists {listing(twice)} twice. List each candidate once.")
     if not 2 <= len(named) <= MOST_CANDIDATES:
         raise InputError(
-            f"`scores` gives {count(len(named), 'candidate')} ({listing(names, 3)}). Give from 2 to "
-            f"{MOST_CANDIDATES:,}."
+            f"`scores` gives {count(len(named), 'candidate')} ({listing(names, 3)}). Give from "
+            f"2 to {MOST_CANDIDATES:,}."
         )
     return named
 

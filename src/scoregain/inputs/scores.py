@@ -10,7 +10,7 @@ import numpy as np
 
 from scoregain.arrays import Bools, Floats, Ints
 from scoregain.errors import InputError
-from scoregain.values.classes import spelling
+from scoregain.values.classes import spelling, stored_forms
 from scoregain.values.column import Column, as_number, listing
 
 MOST_CATEGORIES = 100
@@ -97,10 +97,13 @@ def read_score(column: Column, codes: list[Any]) -> Score:
     if absent.all():
         raise InputError(f"{column.title} is missing in every row. Name a column that has scores.")
     score = _read_present(replace(column, missing=absent))
+    # A code that no row has is a level too: a saved blend must not take it for a score.
+    kinds: dict[Any, Bools] = {
+        **flagged,
+        **({None: column.missing} if column.missing.any() else {}),
+    }
     if not absent.any():
-        return score
-    kinds: dict[Any, Bools] = {**flagged, None: column.missing}
-    kinds = {kind: rows for kind, rows in kinds.items() if rows.any()}
+        return replace(score, levels=(*score.levels, *kinds))
     level = np.full(len(column), -1) if score.level is None else score.level
     for place, rows in enumerate(kinds.values(), start=score.categories):
         level[rows] = place
@@ -112,8 +115,11 @@ def _flag_codes(column: Column, codes: list[Any]) -> dict[Any, Bools]:
         return {}
     wanted = {spelling(code): code for code in codes}
     if column.values.dtype.kind in "biuf":
-        numbers = [number for key in wanted if (number := as_number(key)) is not None]
-        return {number: (column.values == number) & ~column.missing for number in numbers}
+        values, numbers = column.numbers(), {key: as_number(key) for key in wanted}
+        return {
+            wanted[key] if number is None else number: np.isin(values, stored_forms(number))
+            for key, number in numbers.items()
+        }
     distinct, places = column.factorize()
     spelled = np.array([*map(spelling, distinct), None], dtype=object)
     return {code: (spelled == key)[places] for key, code in wanted.items()}

@@ -157,7 +157,7 @@ def periods(result: Comparison, parts: Sequence[Slice]) -> Chart:
         ax.axhline(0, color=INK, linewidth=0.9)
         ax.axhline(_overall(result), color=MUTED, linestyle=":", label="All periods")
         places = range(0, len(parts), 1 + len(parts) // 13)
-        names = [short(parts[at].title) for at in places]
+        names = [short(parts[at]._title) for at in places]
         ax.set_xticks(
             places, names, rotation=45, ha="right", rotation_mode="anchor", **drawing.AS_TYPED
         )

@@ -13,6 +13,7 @@ class Kind(IntEnum):
     LINE = 0
     CURVE = 1
     OFFSET = 2
+    STEP = 3
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,13 @@ class Basis:
     kind: Ints
     roughness: Floats
     """The curvature penalty of each column: 1 for the gentlest curve, 0 if it is no curve."""
+
+    def with_step(self, start: int, stop: int, mass: Floats) -> "Basis":
+        """With a free jump that lifts the cells from `start` to before `stop`."""
+        lifted = (start <= np.arange(len(mass))) & (np.arange(len(mass)) < stop)
+        column = lifted - mass @ lifted / mass.sum()
+        columns = np.column_stack([self.columns, column])
+        return Basis(columns, np.append(self.kind, Kind.STEP), np.append(self.roughness, 0.0))
 
     def leading(self, curves: int, offsets: int) -> "Basis":
         """The line, the gentlest curves and the most common offsets."""

@@ -8,7 +8,7 @@ import numpy as np
 from scoregain.arrays import Bools, Floats, Ints
 from scoregain.deploy.softmax import Layer
 from scoregain.stats.crossfit import Forecast
-from scoregain.stats.multinomial import Multinomial
+from scoregain.stats.multinomial import Multinomial, View
 from scoregain.stats.penalised import Fit, fit_fixed, fit_smooth
 from scoregain.stats.stacking import Stacker
 from scoregain.stats.table import CountTable, Sample
@@ -23,7 +23,7 @@ class _Part:
 
 
 class ClassFitter:
-    """The table has one entry for each row. A model's `logs` are NaN where it is missing.
+    """The table has one entry for each row.
 
     A row that lacks one model is forecast from the other, as the blend will do.
     """
@@ -31,14 +31,15 @@ class ClassFitter:
     def __init__(
         self,
         table: CountTable,
-        logs: Sequence[Floats],
+        views: Sequence[View],
         label: Ints,
         timeline: Timeline | None,
         level: Ints | None = None,
     ) -> None:
-        self.table, self.logs, self.label, self.timeline = table, logs, label, timeline
+        self.table, self.views, self.label, self.timeline = table, views, label, timeline
+        self.logs = [view.centred for view in views]
         self.level = np.zeros(len(label), dtype=np.intp) if level is None else level
-        self.effective_rows = effective_class_rows(table.sample, logs, label)
+        self.effective_rows = effective_class_rows(table.sample, self.logs, label)
         self._parts: dict[tuple[int, ...], _Part] = {}
         self._held_out: dict[tuple[int, ...], Floats] = {}
 
@@ -73,8 +74,8 @@ class ClassFitter:
             for model in key:
                 present &= ~np.isnan(self.logs[model][:, 0])
             weight = self.table.sample.weight * self.effective_rows * present
-            logs = [np.nan_to_num(self.logs[model]) for model in key]
-            likelihood = Multinomial(logs, self.label, self.logs[0].shape[1], weight, self.level)
+            views = [self.views[model] for model in key]
+            likelihood = Multinomial(views, self.label, self.logs[0].shape[1], weight, self.level)
             self._parts[key] = _Part(likelihood, fit_smooth(likelihood), present)
         return self._parts[key]
 

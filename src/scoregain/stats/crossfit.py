@@ -12,6 +12,7 @@ from scoregain.stats.basis import make_basis
 from scoregain.stats.design import Design, make_design
 from scoregain.stats.logistic import Binomial, log_losses
 from scoregain.stats.penalised import LINE_PRECISION, Fit, fit_fixed, fit_smooth
+from scoregain.stats.steps import MOST_STEPS, find_step
 from scoregain.stats.table import CountTable, distinct_rows, sum_by
 from scoregain.stats.timeline import Timeline
 
@@ -56,11 +57,14 @@ class SplineModel:
 class SplineFitter:
     """Fits penalised splines to a count table, at a cost that does not grow with the rows.
 
-    The penalties are chosen once, on all folds; the intervals allow for that.
+    The penalties and any jumps are chosen once, on all folds; the intervals allow for that. With
+    a timeline, they come from earlier periods alone.
     """
 
-    def __init__(self, table: CountTable, axes: Sequence[Axis]) -> None:
-        self.table = table
+    def __init__(
+        self, table: CountTable, axes: Sequence[Axis], timeline: Timeline | None = None
+    ) -> None:
+        self.table, self.axes, self.timeline = table, axes, timeline
         splines = _splines(table)
         self.bases = [
             make_basis(axis, sum_by(cells, table.sample.weight, axis.size), splines)
@@ -69,6 +73,9 @@ class SplineFitter:
         self.effective_rows = self._effective_rows()
         self.weight = table.sample.weight * self.effective_rows
         self._models: dict[tuple[int, ...], SplineModel] = {}
+        self._ahead: dict[tuple[int, ...], Floats] = {}
+        for score in range(len(axes)):
+            self._add_steps(score)
 
     def model(self, scores: Sequence[int]) -> SplineModel:
         """The fit to all rows."""
@@ -81,6 +88,10 @@ class SplineFitter:
         return self._models[key]
 
     def forecast(self, scores: Sequence[int]) -> Forecast:
+        if self.timeline:
+            assessed = self.table.fold >= self.timeline.first
+            logit = self._logit_ahead(tuple(scores), self.timeline)[assessed]
+            return Forecast.from_logits(self.table.event[assessed].astype(float), logit, logit, 0.0)
         table, model = self.table, self.model(scores)
         fit, cell, shape = model.fit, model.cell, (table.folds, len(model.fit.logit))
         place = table.fold * shape[1] + cell
@@ -99,17 +110,37 @@ class SplineFitter:
         event = table.event.astype(float)
         return Forecast.from_logits(event, held_out, fit.logit[cell], fit.degrees_of_freedom)
 
-    def forecast_ahead(self, scores: Sequence[int], timeline: Timeline) -> Forecast:
-        """Forecasts of the assessed periods. The penalties too come from earlier ones alone."""
-        table, model = self.table, self.model(scores)
-        logit = np.empty(len(table))
-        for period in timeline.assessed:
-            earlier = self.weight * (table.fold < timeline.known[period])
-            fit = fit_smooth(Binomial(model.design, *self._counts(model.cell, earlier)))
-            logit[table.fold == period] = fit.logit[model.cell[table.fold == period]]
-        assessed = table.fold >= timeline.first
-        event, logit = table.event[assessed].astype(float), logit[assessed]
-        return Forecast.from_logits(event, logit, logit, 0.0)
+    def _logit_ahead(self, scores: tuple[int, ...], timeline: Timeline) -> Floats:
+        """As in the blend, a level that was never seen is forecast from the other scores."""
+        if scores not in self._ahead:
+            table, model = self.table, self.model(scores)
+            logit = self._ahead[scores] = np.zeros(len(table))
+            for period in timeline.assessed:
+                earlier = self.weight * (table.fold < timeline.known[period])
+                fit = fit_smooth(Binomial(model.design, *self._counts(model.cell, earlier)))
+                held = table.fold == period
+                logit[held] = fit.logit[model.cell[held]]
+                for score in scores:
+                    axis, cells = self.axes[score], table.cells[:, score]
+                    unseen = sum_by(cells, earlier, axis.size) == 0
+                    if (rows := held & unseen[cells] & (cells >= axis.ordered)).any():
+                        others = tuple(other for other in scores if other != score)
+                        logit[rows] = self._logit_ahead(others, timeline)[rows]
+        return self._ahead[scores]
+
+    def _add_steps(self, score: int) -> None:
+        table, axis, timeline = self.table, self.axes[score], self.timeline
+        for _ in range(MOST_STEPS):
+            model, weight = self.model([score]), self.weight
+            if timeline:
+                weight = weight * (table.fold < timeline.known[timeline.first])
+            likelihood = Binomial(model.design, *self._counts(model.cell, weight))
+            fit = fit_smooth(likelihood) if timeline else model.fit
+            if (start := find_step(likelihood, fit, axis.ordered)) is None:
+                return
+            mass = sum_by(table.cells[:, score], table.sample.weight, axis.size)
+            self.bases[score] = self.bases[score].with_step(start, axis.ordered, mass)
+            del self._models[score,]
 
     def _counts(self, cell: Ints, weight: Floats) -> tuple[Floats, Floats]:
         return sum_by(cell, weight * self.table.event), sum_by(cell, weight)

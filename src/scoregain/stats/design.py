@@ -37,6 +37,18 @@ class Design:
         scaled = (matrix * np.sqrt(weights[rows, None]) for rows, matrix in self._chunks())
         return np.asarray(sum(matrix.T @ matrix for matrix in scaled))
 
+    def matrix(self) -> Floats:
+        return self._matrix(self.cells)
+
+    def lines(self) -> list[tuple[int, Floats]]:
+        """Each score's line: its place among the coefficients, and its value in each cell."""
+        starts = np.cumsum([1, *(basis.columns.shape[1] for basis in self.mains)])
+        return [
+            (int(starts[a]), basis.columns[self.cells[:, a], 0])
+            for a, basis in enumerate(self.mains)
+            if Kind.LINE in basis.kind
+        ]
+
     def split(self, coefficients: Floats) -> tuple[float, list[Floats], list[Floats]]:
         """The intercept, each main effect on its cells, and each pair's matrix of coefficients."""
         widths = [factor.columns.shape[1] for factor in self.factors]
@@ -66,7 +78,9 @@ class Design:
         """Each kind of term has its own penalty, so that what is not there can shrink away."""
         groups, shapes = [np.array([FIXED])], [np.ones(1)]
         for a, basis in enumerate(self.mains):
-            groups.append(np.where(basis.kind == Kind.LINE, FIXED, 4 * a + basis.kind))
+            groups.append(
+                np.where(np.isin(basis.kind, (Kind.LINE, Kind.STEP)), FIXED, 4 * a + basis.kind)
+            )
             shapes.append(np.maximum(basis.roughness, 1.0))
         for block, (a, b) in enumerate(self.pairs, start=len(self.mains)):
             first, second = self.factors[a], self.factors[b]

@@ -14,12 +14,18 @@ def copied_rows(ranks: list[Ints], event: Bools, chance: Floats) -> int:
     if any(rank.max() > 0.98 * len(event) for rank in ranks):
         return 0
     _, tie = distinct_rows(ranks, len(event))
-    size, events = np.bincount(tie), sum_by(tie, event.astype(float))
-    differing = events @ (size - events)
-    expected = sum_by(tie, chance * (1 - chance)) @ (size - 1)
-    counts = np.concatenate([events, size - events]).astype(np.intp)
-    counts = counts[counts > 0]
-    all_multiples = len(counts) >= 10 and np.gcd.reduce(counts) > 1
-    copies = len(event) - len(counts)
-    too_alike = expected >= 20 and differing < expected / 2 and copies > 0.02 * len(event)
-    return copies if all_multiples or too_alike else 0
+    size, doubt = np.bincount(tie), sum_by(tie, chance * (1 - chance))
+    return copies_among_ties(
+        size, np.bincount(tie[event], minlength=len(size)), doubt, 0 * size + 1
+    )
+
+
+def copies_among_ties(size: Ints, events: Ints, doubt: Floats, times: Ints) -> int:
+    """Each set of tied rows has its rows, events and summed variance, and occurs `times` times."""
+    differing = (events * 1.0 * (size - events)) @ times
+    expected = (doubt * (size - 1)) @ times
+    counts = np.concatenate([events, size - events])
+    distinct, rows = int(np.tile(times, 2) @ (counts > 0)), int(size @ times)
+    all_multiples = distinct >= 10 and np.gcd.reduce(counts) > 1
+    too_alike = expected >= 20 and differing < expected / 2 and rows - distinct > 0.02 * rows
+    return rows - distinct if all_multiples or too_alike else 0

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtrit
 
-from scoregain.arrays import Bools, Floats
+from scoregain.arrays import Bools, Floats, Ints
 from scoregain.results.estimate import ZERO, Estimate
 from scoregain.stats.crossfit import Forecast
+from scoregain.stats.shocks import Shocks, find_shocks
 from scoregain.stats.table import Sample
 
 ONE_BIT = float(np.log(2))
@@ -24,6 +25,12 @@ class Inference:
     critical_value: float
     fitted_share: float
     """The weight of the in-sample loss. At 0 the estimates are purely held out."""
+    confidence: float = 0.95
+    period: Ints | None = None
+    """Each entry's period, where periods may have shocks of their own."""
+
+    def shocks(self, values: Floats) -> Shocks | None:
+        return None if self.period is None else find_shocks(self.sample, self.period, values)
 
     def losses(self, forecast: Forecast) -> Floats:
         """Held-out loss is too high, and in-sample loss too low, by amounts that here cancel."""
@@ -36,7 +43,13 @@ class Inference:
         """A symmetric interval, widened for the noise of `freedom` fitted parameters."""
         value = self.sample.mean(values)
         error = np.sqrt(self.sample.variance(values) + freedom / (2 * self.effective_rows**2))
-        reach = self.critical_value * error
+        critical = self.critical_value
+        if shocks := self.shocks(values):
+            shaken = shocks.variance * shocks.mass @ shocks.mass
+            error = np.sqrt(error**2 + shaken)
+            units = shocks.freedom * (error**2 / shaken) ** 2 + 1  # Satterthwaite
+            critical = max(critical, student_value(units, self.confidence))
+        reach = critical * error
         return Estimate(value, max(value - reach, least), value + reach, error)
 
     def difference(self, before: Forecast, after: Forecast) -> Estimate:

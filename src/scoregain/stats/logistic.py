@@ -1,12 +1,17 @@
 """The likelihood of logistic regression on counts."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from scoregain.arrays import Floats
 from scoregain.stats.design import Design
 from scoregain.stats.penalised import Penalty
+
+NEAR_COPIES = 0.999
+TIGHTER = 25.0
+"""Takes the prior standard deviation of a slope from 10 logits to 2."""
 
 
 def log_losses(events: Floats, totals: Floats | float, logit: Floats) -> Floats:
@@ -24,7 +29,15 @@ class Binomial:
 
     @property
     def penalty(self) -> Penalty:
-        return self.design.penalty
+        """Near copies have slopes that only a few rows tell apart, so those are held tighter."""
+        penalty, share = self.design.penalty, self.totals / self.totals.sum()
+        shape = penalty.shape.copy()
+        for (a, first), (b, second) in combinations(self.design.lines(), 2):
+            first, second = first - share @ first, second - share @ second
+            spread = np.sqrt((share @ first**2) * (share @ second**2))
+            if abs(share @ (first * second)) > NEAR_COPIES * spread:
+                shape[[a, b]] = TIGHTER
+        return Penalty(penalty.group, shape)
 
     def null_model(self) -> tuple[Floats, float]:
         rate = float(np.clip(self.events.sum() / self.totals.sum(), 1e-12, 1 - 1e-12))

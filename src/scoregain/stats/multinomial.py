@@ -2,9 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from msgspec.structs import replace as with_fields
 from scipy.linalg import block_diag
+from scipy.special import ndtr
 
 from scoregain.arrays import Floats, Ints
 from scoregain.deploy.softmax import Layer, Term, log_softmax
@@ -13,17 +18,62 @@ from scoregain.stats.penalised import FIXED, Penalty
 MOST_MIXED_CLASSES = 12
 """Beyond this, a class's logit reads only that class's own column of each model."""
 CHUNK_VALUES = 500_000
+FLAT = 1e-3
+"""A curve that rises less than this, in logits, is not shipped."""
+
+
+@dataclass(frozen=True)
+class View:
+    """One model's log probabilities, NaN where it is missing, and the knots of its curve."""
+
+    logs: Floats
+    knots: Floats
+
+    @classmethod
+    def of(cls, logs: Floats) -> "View":
+        some = logs[:: max(logs.size // 300_000, 1)]
+        some = some[~np.isnan(some)]
+        # Of many classes nearly all are unlikely, so the knots also follow the probability mass.
+        ranks = np.sort(some)
+        reached = np.cumsum(np.exp(ranks))
+        by_mass = np.searchsorted(reached, np.array([0.25, 0.5, 0.75, 0.97]) * reached[-1:].sum())
+        by_count = (ndtr(np.linspace(-3, 1, 8)) * len(ranks)).astype(np.intp)
+        knots = ranks[np.concatenate([by_count, by_mass])] if len(ranks) else ranks
+        return cls(logs, np.unique(np.round(knots, 6)))
+
+    @cached_property
+    def centred(self) -> Floats:
+        return np.asarray(self.logs - self.logs.mean(axis=1, keepdims=True))
+
+    @cached_property
+    def position(self) -> Floats:
+        """Among the knots, so that the curve is as supple where they crowd as where they do not."""
+        if len(self.knots) < 2:
+            return np.zeros(self.logs.shape)
+        return np.nan_to_num(np.interp(self.logs, self.knots, np.arange(len(self.knots))))
+
+    @property
+    def bends(self) -> int:
+        return max(len(self.knots) - 1, 0)
+
+    def hinges(self, position: Floats) -> Floats:
+        return np.asarray(np.maximum(position[..., None] - np.arange(self.bends), 0))
+
+    def take(self, rows: Any) -> "View":
+        return View(self.logs[rows], self.knots)
 
 
 class Multinomial:
-    """Each model has a free slope, and penalised departures from it: by class, and across classes.
+    """Each model has a free slope, and penalised departures from it.
 
-    `logs` are centred log probabilities. Each value of `level` has its own intercepts.
+    These are by class, across classes, and a curve that all classes share. Each value of `level`
+    has its own intercepts.
     """
 
     def __init__(
-        self, logs: Sequence[Floats], label: Ints, classes: int, weight: Floats, level: Ints
+        self, views: Sequence[View], label: Ints, classes: int, weight: Floats, level: Ints
     ) -> None:
+        self.views, logs = views, [np.nan_to_num(view.centred) for view in views]
         self.label, self.classes, self.weight = label, classes, weight
         self.levels, self.models = int(level.max()) + 1, len(logs)
         self.mixed = classes <= MOST_MIXED_CLASSES or not logs
@@ -51,15 +101,21 @@ class Multinomial:
         """The logits are log probabilities."""
         matrix = self._matrix(coefficients)
         if self.mixed:
-            logs = log_softmax((matrix @ self.features[:, 0].T).T)
+            logits = (matrix @ self.features[:, 0].T).T
         else:
-            logs = log_softmax(np.einsum("nkf,kf->nk", self.features, matrix))
+            logits = np.einsum("nkf,kf->nk", self.features, matrix)
+        for view, heights in zip(self.views, self._heights(coefficients), strict=True):
+            if view.bends:
+                logits += np.interp(view.position, np.arange(len(heights)), heights)
+        logs = log_softmax(logits)
         return logs, float(-self.weight @ logs[np.arange(len(logs)), self.label])
 
     def derivatives(self, logit: Floats) -> tuple[Floats, Floats]:
         width = self.features.shape[2]
         gradient, blocks = np.zeros((self.classes, width)), np.zeros((self.classes, width, width))
-        outer = np.zeros((self.classes * width,) * 2)
+        outer, bends = np.zeros((self.classes * width,) * 2), sum(view.bends for view in self.views)
+        pull, curved = np.zeros(bends), np.zeros((bends, bends))
+        mixed = np.zeros((self.classes, width, bends))
         for rows in self._chunks():
             chance, root = np.exp(logit[rows]), np.sqrt(self.weight[rows])
             features = self.features[rows] * root[:, None, None]
@@ -73,27 +129,51 @@ class Multinomial:
             else:
                 gradient += np.einsum("nk,nkf->kf", residual, features)
                 blocks += scaled.transpose(1, 2, 0) @ features.transpose(1, 0, 2)
+            if bends:
+                hinges = np.dstack([view.hinges(view.position[rows]) for view in self.views])
+                hinges -= chance[:, None, :] @ hinges
+                hinges *= root[:, None, None]
+                pull += residual.ravel() @ hinges.reshape(-1, bends)
+                mixed += scaled.transpose(1, 2, 0) @ hinges.transpose(1, 0, 2)
+                hinges *= np.sqrt(chance)[:, :, None]
+                curved += hinges.reshape(-1, bends).T @ hinges.reshape(-1, bends)
         gram = self.expand.T @ (block_diag(*blocks) - outer) @ self.expand
-        return gradient.ravel() @ self.expand, gram
+        across = self.expand.T @ mixed.reshape(len(self.expand), bends)
+        gram = np.block([[gram, across], [across.T, curved]])
+        return np.append(gradient.ravel() @ self.expand, pull), gram
 
     def layer(self, coefficients: Floats, places: Sequence[int]) -> Layer:
         """The fit as it ships; `places` says where the blend lists each model."""
         matrix, terms = self._matrix(coefficients), []
-        for model, place in enumerate(places):
+        for model, (place, heights) in enumerate(
+            zip(places, self._heights(coefficients), strict=True)
+        ):
+            own, across = matrix[:, 1 + model], None
             if self.mixed:
                 block = matrix[:, 1 + model * self.classes :][:, : self.classes]
-                own = np.diag(block)
-                terms.append(Term(place, own.tolist(), (block - np.diag(own)).tolist()))
-            else:
-                terms.append(Term(place, matrix[:, 1 + model].tolist()))
+                own, across = np.diag(block), np.round(block - np.diag(np.diag(block)), 6).tolist()
+            term = Term(place, np.round(own, 6).tolist(), across)
+            if np.ptp(heights) > FLAT:
+                knots = self.views[model].knots.tolist()
+                term = with_fields(term, knots=knots, values=np.round(heights, 6).tolist())
+            terms.append(term)
         return Layer(matrix[:, 0].tolist(), terms)
 
     def _matrix(self, coefficients: Floats) -> Floats:
-        return (self.expand @ coefficients).reshape(self.classes, -1)
+        return (self.expand @ coefficients[: self.expand.shape[1]]).reshape(self.classes, -1)
+
+    def _heights(self, coefficients: Floats) -> Iterator[Floats]:
+        """Each model's curve at its knots."""
+        start = self.expand.shape[1]
+        for view in self.views:
+            yield (
+                view.hinges(np.arange(view.bends + 1.0)) @ coefficients[start : start + view.bends]
+            )
+            start += view.bends
 
     def _chunks(self) -> Iterator[Ints]:
         rows = np.flatnonzero(self.weight)
-        step = max(CHUNK_VALUES // len(self.expand), 500)
+        step = max(CHUNK_VALUES // (len(self.expand) + 20 * self.classes), 200)
         return (rows[start : start + step] for start in range(0, len(rows), step))
 
     def _layout(self) -> tuple[Floats, Penalty]:
@@ -112,7 +192,11 @@ class Multinomial:
         expand = np.zeros((size * width, len(columns)))
         for column, (rows, _) in enumerate(columns):
             expand[rows, column] = 1
-        return expand, Penalty(np.array([group for _, group in columns]), np.ones(len(columns)))
+        groups = [group for _, group in columns]
+        groups += [
+            2 * self.models + at for at, view in enumerate(self.views) for _ in range(view.bends)
+        ]
+        return expand, Penalty(np.array(groups), np.ones(len(groups)))
 
 
 def floor_of(probabilities: Floats) -> float:

@@ -52,7 +52,7 @@ def fit_smooth(likelihood: Likelihood) -> Fit:
     """Fit the coefficients and the penalties (Wood and Fasiolo 2017) by turns."""
     penalty, (start, information) = likelihood.penalty, likelihood.null_model()
     strength = min(0.01 * information, 10.0)
-    ridge = np.where(penalty.group == FIXED, LINE_PRECISION, penalty.shape * strength)
+    ridge = penalty.shape * np.where(penalty.group == FIXED, LINE_PRECISION, strength)
     newton = _Newton(likelihood, start)
     freedom = np.zeros(len(start))
     progress = np.inf

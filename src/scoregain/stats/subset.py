@@ -26,7 +26,7 @@ class Search:
 
     stacker: Stacker
     feature: Callable[[Term], Floats]
-    options: Callable[[Terms], Iterable[Term]]
+    options: Callable[[Terms, Local], Iterable[Term]]
     price: Callable[[Terms], float]
     signed: bool
     """Whether a slope may be negative."""
@@ -65,7 +65,7 @@ class Search:
     def _next(self, terms: Terms, tried: set[Term]) -> Term | None:
         local, paid = Local(self.stacker, self.stack(terms)), self.price(terms)
         worth = {}
-        for term in self.options(terms):
+        for term in dict.fromkeys(self.options(terms, local)):
             if term not in tried:
                 offer, price = local.offer(self.feature(term)), self.price((*terms, term)) - paid
                 if (self.signed or offer.slope > 0) and offer.gain > PATIENCE * price:

@@ -1,5 +1,6 @@
 """Recognising a class, however it is spelled."""
 
+import struct
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -22,3 +23,10 @@ def find_class(wanted: Any, classes: Sequence[Any]) -> int | None:
         if len(found) == 1:
             return found[0]
     return None
+
+
+def stored_forms(code: float | None) -> list[float]:
+    """A code such as 999.9, and what it becomes in a column of single precision."""
+    if code is None or not abs(code) < 1e38:
+        return [] if code is None else [code]
+    return sorted({code, struct.unpack("f", struct.pack("f", code))[0]})
