@@ -19,6 +19,7 @@ SCAN = """SELECT y, floor(256 * old)::INT, floor(256 * new)::INT, count(*)
 
 
 def write(path):
+    duckdb.execute("SET enable_progress_bar = false")
     for part in range(ROWS // BATCH):
         draw = POPULATION.draw(BATCH, random_stream("large", part))
         with duckdb.connect() as database:
@@ -36,7 +37,8 @@ def main():
         with get_context("spawn").Pool(1) as pool:
             pool.apply(write, [path])
         flags = "--label", "y", "--old", "old", "--new", "new", "--json"
-        scan, _ = timed(lambda: duckdb.execute(SCAN, [str(path)]).fetchnumpy(), 3)
+        duckdb.execute("SET enable_progress_bar = false")
+        scan, _ = timed(lambda: duckdb.execute(SCAN, [str(path)]).fetchnumpy(), 5)
         seconds, (printed, memory) = timed(
             lambda: run_command(*SCOREGAIN, "compare", path, *flags), 3
         )

@@ -9,7 +9,7 @@ from msgspec.structs import replace as with_fields
 
 from scoregain.arrays import Floats, Ints
 from scoregain.deploy.blend import Blend
-from scoregain.deploy.curves import Curve, CurveBlend, Formula, Input, on_scale
+from scoregain.deploy.curves import Curve, CurveBlend, Formula, Input, along, on_scale
 from scoregain.engines.counted import Scale
 from scoregain.stats.crossfit import SplineModel
 from scoregain.values.classes import Label
@@ -50,6 +50,28 @@ class Tracer:
         cells, knots, scaled = self._line
         kept = _corners(scaled, values[cells], tolerance)
         return Curve(self.place, knots[kept].tolist(), values[cells[kept]].tolist(), special)
+
+    def locate(self, numbers: Floats, special: Ints) -> tuple[Ints, Floats]:
+        """Each row's place among `heights`, and how far it is toward the next.
+
+        All of a score's curves bend only at these, so the search is done once for them all.
+        """
+        position, knots = np.zeros(len(numbers)), self._knots
+        if len(knots):
+            line = Curve(self.place, knots.tolist(), [*map(float, range(len(knots)))], [])
+            position = along(line, self.input.scale, numbers, np.full(len(numbers), -1))
+        position = np.where(special < 0, position, len(knots) + special)
+        place = position.astype(np.intp)
+        return place, position - place
+
+    def heights(self, curve: Curve) -> Floats:
+        """The curve at every knot that it could have, then at its special values, then a pad."""
+        line = along(curve, self.input.scale, self._knots, np.full(len(self._knots), -1))
+        return np.array([*line, *(value or 0 for value in curve.special), 0], dtype=float)
+
+    @property
+    def _knots(self) -> Floats:
+        return np.zeros(0) if self.input.scale == "categories" else self._line[1]
 
     def spread(self, values: Floats) -> float:
         return float(np.sqrt(self.mass @ values**2))

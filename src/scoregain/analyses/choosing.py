@@ -129,7 +129,8 @@ class Chooser:
             return singles + list(self.trained.products(terms, local)) if rich else singles
 
         feature = partial(self.trained.feature, rich=rich)
-        return Search(self.stacker, feature, options, partial(self._price, rich=rich), rich)
+        price = partial(self._price, rich=rich)
+        return Search(self.stacker, feature, options, self.trained.guess, price, rich)
 
     def _price(self, terms: Terms, *, rich: bool) -> float:
         """Each model must earn the margin, and a challenger what the best of many gains by luck."""

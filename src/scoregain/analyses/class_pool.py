@@ -82,6 +82,9 @@ class _TrainedClasses:
         own = self.calibrated.get(term[0]) if rich else None
         return own.freedom if own else 0.0
 
+    def guess(self, term: Term) -> None:
+        return None
+
     def products(self, terms: Terms, local: Local) -> Iterator[Term]:
         return iter(())
 

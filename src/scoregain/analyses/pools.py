@@ -11,7 +11,7 @@ from scoregain.analyses.blending import Tracer, blend_of
 from scoregain.analyses.rows import Rows
 from scoregain.arrays import Bools, Floats, Ints
 from scoregain.deploy.blend import Blend
-from scoregain.deploy.curves import Curve, CurveBlend, Formula, along, read_input
+from scoregain.deploy.curves import Curve, CurveBlend, Formula, read_input
 from scoregain.engines.arrays import cells_of, find_axes, follows
 from scoregain.engines.counted import Scale
 from scoregain.inputs.scores import Score
@@ -39,6 +39,9 @@ class Trained(Protocol):
 
     def freedom(self, term: Term, *, rich: bool) -> float:
         """Degrees of freedom that went into the feature."""
+
+    def guess(self, term: Term) -> Floats | None:
+        """About the coefficients that the term would have alone."""
 
     def products(self, terms: Terms, local: Local) -> Iterator[Term]:
         """The pairs whose product looks most promising."""
@@ -97,6 +100,7 @@ class CurvePool:
 class _Shape:
     curve: Curve
     feature: Floats
+    intercept: float
     freedom: float
 
 
@@ -109,8 +113,9 @@ class _Candidate:
         self.tracer = Tracer(Scale.of(score, self.axis), mass, place)
         numbers, special = read_input(self.tracer.input, column)
         self.read: tuple[Floats, Any] = numbers, special.astype(np.int16)
+        self.place, self.fraction = self.tracer.locate(numbers, special)
         self.basis = make_basis(self.axis, mass, SPLINES)
-        self.line = self._shape(self.basis.leading(0, 0).columns.sum(axis=1), 0)
+        self.line = self._shape(self.basis.leading(0, 0).columns.sum(axis=1), 0, 0)
 
     def calibrate(self, weight: Floats, margin: float) -> tuple[_Shape, _Shape]:
         """The monotone curve, and the free one where that is materially better."""
@@ -129,14 +134,16 @@ class _Candidate:
             choices.append((log_losses(events, totals, logit).sum(), logit))
         loss, logit = min(choices, key=lambda choice: choice[0])
         freedom = max(fit.degrees_of_freedom - 2, 0)
-        monotone = self._shape(logit - fit.coefficients[0], freedom)
+        monotone = self._shape(logit, fit.coefficients[0], freedom)
         if loss - log_losses(events, totals, fit.logit).sum() < max(margin, 1):
             return monotone, monotone
-        return monotone, self._shape(fit.logit - fit.coefficients[0], freedom)
+        return monotone, self._shape(fit.logit, fit.coefficients[0], freedom)
 
-    def _shape(self, values: Floats, freedom: float) -> _Shape:
-        curve = self.tracer.curve(values)
-        return _Shape(curve, along(curve, self.tracer.input.scale, *self.read)[None], freedom)
+    def _shape(self, values: Floats, intercept: float, freedom: float) -> _Shape:
+        curve = self.tracer.curve(values - intercept)
+        heights = self.tracer.heights(curve)
+        feature = heights.take(self.place) + self.fraction * np.diff(heights).take(self.place)
+        return _Shape(curve, feature[None], intercept, freedom)
 
 
 @dataclass(frozen=True)
@@ -150,6 +157,9 @@ class _TrainedCurves:
 
     def freedom(self, term: Term, *, rich: bool) -> float:
         return sum(shape.freedom for shape in self._factors(term, rich))
+
+    def guess(self, term: Term) -> Floats | None:
+        return np.array([self.shapes[term[0]][0].intercept, 1]) if len(term) == 1 else None
 
     def products(self, terms: Terms, local: Local) -> Iterator[Term]:
         lines, screened = self.pool.lines, self.pool.screened

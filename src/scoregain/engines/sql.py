@@ -125,6 +125,14 @@ class SqlRows:
         return np.asarray(-self._spread(sums) / self._spread(self.weight))
 
     def certain_misses(self, score: int, *, reverse: bool) -> int:
+        centres = self.counting.scales[score].axis.centres
+        if (
+            len(centres)
+            and centres[0] > 0
+            and centres[-1] < 1
+            and self.counts.sum() > MOST_RANKED_ROWS
+        ):
+            return 0  # too rare to be worth another scan
         missed = f"{self._present(score)} AND {self._chance(score, reverse)} <= 0"
         return int(self.database.query(f"SELECT count(*) FROM {self.rows} WHERE {missed}")[0][0])
 

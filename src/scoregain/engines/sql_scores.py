@@ -131,17 +131,18 @@ def cell_sql(scan: Scan, score: SqlScore, axis: Axis, value: str, joins: list[st
     columns = {
         "step": np.arange(len(cells) + more, dtype=np.int32),
         "cell": np.append(cells, axis.ordered + np.arange(more)).astype(np.int32),
-        **{f"e{at}": np.append(row, np.full(more, np.inf)) for at, row in enumerate(edges)},
+        # Nothing is above NaN, in either engine.
+        **{
+            f"e{at}": np.append(np.nextafter(row, -np.inf), np.full(more, np.nan))
+            for at, row in enumerate(edges)
+        },
     }
     name = scan.database.upload(columns)
     key = f"CAST(floor(({_unit(lookup, value)} + 1) * {STEPS}) AS INTEGER)"
     beyond = f"{len(cells) - axis.ordered} + {unordered}"
     step = f"CASE WHEN {score.present(value)} THEN {key} ELSE {beyond} END"
     joins.append(f"JOIN {name} ON {name}.step = {step}")
-    passed = (
-        f"CASE WHEN {value} >= {name}.e{at} AND {name}.step < {len(cells)} THEN 1 ELSE 0 END"
-        for at in range(len(edges))
-    )
+    passed = (f"CASE WHEN {value} > {name}.e{at} THEN 1 ELSE 0 END" for at in range(len(edges)))
     return " + ".join([f"{name}.cell", *passed])
 
 

@@ -122,8 +122,14 @@ class Local:
         slope = score / information
         return Offer(score * slope / 2, slope, -slope * explained)
 
+    @cached_property
+    def _doubt(self) -> Floats:
+        return self.weighted * (1 - self.stack.chance)
+
     def _bent(self, feature: Floats) -> Floats:
         """The feature times the Hessian of the loss in the logits."""
+        if len(feature) == 1:
+            return self._doubt * feature
         return np.asarray(self.weighted * (feature - (self.stack.chance * feature).sum(axis=0)))
 
     def _against(self, bent: Floats) -> Floats:
@@ -138,7 +144,11 @@ def logit_of(features: Sequence[Floats], coefficients: Floats, shape: tuple[int,
 
 
 def losses_and_chances(logit: Floats, target: Floats) -> tuple[Floats, Floats]:
-    top = np.maximum(logit[0], 0) if len(logit) == 1 else logit.max(axis=0)
+    if len(logit) == 1:
+        clipped = np.maximum(logit, -700)
+        total = 1 + np.exp(-clipped)
+        return np.asarray(np.log(total) + (1 - target) * clipped)[0], 1 / total
+    top = logit.max(axis=0)
     odds = np.exp(logit - top)
-    total = odds.sum(axis=0) + (np.exp(-top) if len(logit) == 1 else 0)
+    total = odds.sum(axis=0)
     return np.log(total) + top - (target * logit).sum(axis=0), odds / total

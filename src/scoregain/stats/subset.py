@@ -27,6 +27,8 @@ class Search:
     stacker: Stacker
     feature: Callable[[Term], Floats]
     options: Callable[[Terms, Local], Iterable[Term]]
+    guess: Callable[[Term], Floats | None]
+    """Where to start fitting a term alone."""
     price: Callable[[Terms], float]
     signed: bool
     """Whether a slope may be negative."""
@@ -75,7 +77,7 @@ class Search:
     def _fit(self, terms: Terms) -> tuple[dict[Term, float], Floats, float]:
         key = frozenset(terms)
         if key not in self._fits:
-            start = None
+            start = self.guess(terms[0]) if len(terms) == 1 else None
             if len(terms) > 1 and (near := self._fits.get(frozenset(terms[:-1]))):
                 start = np.concatenate([near[1], [near[0].get(term, 0.0) for term in terms]])
             stack = self.stacker.fit([self.feature(term) for term in terms], start)
