@@ -74,7 +74,8 @@ class LearnerFitter:
             chance[held] = self._predict(scores, train, held)
         assessed = np.logical_or.reduce([held for _, held in self.splits])
         # Trees and isotonic fits predict exact 0s and 1s, whose log loss would be infinite.
-        chance = np.maximum(chance[assessed], min(0.5 / len(chance), self.shares.min() / 100))
+        rarest = self.shares[self.shares > 0].min()
+        chance = np.maximum(chance[assessed], min(0.5 / len(chance), rarest / 100))
         logs = np.log(chance / chance.sum(axis=1, keepdims=True))
         losses = -logs[np.arange(len(logs)), self.label[assessed]]
         logit = logs[:, 1] - logs[:, 0] if len(self.shares) == 2 else logs
