@@ -259,6 +259,11 @@ def test_what_cannot_be_pushed_down_is_read_or_refused(frame, tmp_path, monkeypa
     frame.to_parquet(path := tmp_path / "rows.parquet")
     assert scoregain.decompose("y", "old", "new", data=path).synergy.low > 0
     assert compare("y", "old", "new", data=path, learner="boosting").verdict == "ensemble"
+    worded = frame.assign(new=frame.new.map("{:.2%}".format).where(frame.index >= 9, "no hit"))
+    worded.to_csv(text := tmp_path / "rows.csv")
+    assert "9 rows" in message(
+        compare("y", "old", "new", data=text, no_score="no hit"), "missing_scores"
+    )
     monkeypatch.setattr(question, "MOST_VALUES", 1000)
     with pytest.raises(InputError, match="too many to read whole"):
         compare("y", "old", "new", data=path, learner="boosting")

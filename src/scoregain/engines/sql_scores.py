@@ -8,10 +8,11 @@ import numpy as np
 
 from scoregain.arrays import Floats
 from scoregain.engines.counted import Scale
+from scoregain.engines.database import NeedsRowsError
 from scoregain.engines.lookup import STEPS, Lookup
 from scoregain.engines.sql_columns import WHOLE, Distinct, Scan, double, search_tree
 from scoregain.errors import InputError
-from scoregain.inputs.scores import PROBABILITY_SLACK, Score, read_score
+from scoregain.inputs.scores import MOST_CATEGORIES, PROBABILITY_SLACK, Score, read_score
 from scoregain.stats.axis import (
     EVEN_STEPS,
     SKETCH_STEP,
@@ -79,6 +80,8 @@ def read_scores(
     for argument, place in places.items():
         if argument not in numeric:
             distinct = scan.distinct(argument, place)
+            if len(distinct.column.factorize()[0]) > MOST_CATEGORIES + len(codes):
+                raise NeedsRowsError(f"{distinct.column.title} holds words among many values")
             score = read_score(distinct.column, codes)
             scores.append(SqlScore(score, distinct.rows.astype(float), None, distinct))
             continue
