@@ -100,7 +100,7 @@ def test_many_classes_and_rules_with_mapped_columns(frame):
     assert list(scored) == [f"probability_{name}" for name in CLASSES]
     np.testing.assert_allclose(scored, blend.predict_proba(proba), atol=1e-15)
     assert "In 1 of 1,500 rows, one of 'a', 'b=', 'c' is missing. They get the base rate" in notes
-    scored, notes = apply("rule.json", "in.parquet", *mapping(CLASSES))
+    scored, notes = apply("rule.json", "in.parquet", *mapping(f"probability_{c}" for c in CLASSES))
     assert list(scored.prediction.fillna("")) == [name or "" for name in rule.predict(proba)]
     assert "In 1 of 1,500 rows, a probability is missing" in notes
     scored, notes = apply("threshold.json", "in.csv", "--id", "loan")

@@ -47,7 +47,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_shows_what_the_demo_prints(folder):
-    assert run("demo", "--folder", ".").exit_code == 0
+    assert run("demo").exit_code == 0
     shown = blocks(ROOT / "README.md", "console")[0]
     command, _, output = shown.partition("\n")
     assert run(*shlex.split(command)[2:]).stdout == output

@@ -122,3 +122,10 @@ def test_a_code_in_single_precision_is_recognised(tmp_path):
     assert "800 rows" in message(result, "missing_scores")
     single, double = result.new_calibrator.predict_proba([coded[0].item(), 999.9])[:, 1]
     assert single == double == pytest.approx(y.mean(), abs=0.03)
+
+
+def test_select_keeps_the_incumbent_against_a_copy_and_warns_of_withheld_labels():
+    y, old, new = draw("very_strong")
+    assert select(y, {"old": old, "copy": old}, incumbent="old").verdict == "keep"
+    declined = np.where(old < np.quantile(old, 0.2), np.nan, y)
+    assert "selective_labels" in codes(select(declined, {"new": new, "old": old}, incumbent="old"))

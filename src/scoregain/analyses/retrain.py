@@ -117,6 +117,7 @@ def retrain(
     if estimator is None:
         notes += _overfit_notes(comparison)
     return Study(
+        verdict=comparison.verdict,
         comparison=comparison,
         model=type(table.estimator).__name__,
         features=table.names,

@@ -4,7 +4,7 @@ import inspect
 import math
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,7 +21,7 @@ from scoregain.stats.rules import metrics
 from scoregain.stats.rules.assessment import argmax_of
 from scoregain.stats.rules.custom import AnyMetric, CustomMetric
 from scoregain.stats.rules.labelled import Labelled
-from scoregain.values.classes import find_class
+from scoregain.values.classes import Label, find_class
 from scoregain.values.column import Column, Role, as_number, count, listing
 
 METRICS = ("accuracy", "balanced_accuracy", "macro_f1", "f1", "mcc", "quadratic_kappa")
@@ -45,6 +45,15 @@ def check_metric(metric: Any, costs: Any) -> None:
         check_choice("metric", metric, METRICS, ", or give `costs`")
     if costs is not None and metric != "accuracy":
         raise InputError("`metric` and `costs` each say what to tune for. Give only one of them.")
+
+
+def check_cost_order(classes: Sequence[Label], event: Label | None, *, known: bool) -> None:
+    """A bare 2 by 2 matrix usually has the event second, which the classes' order may not."""
+    if not known and len(classes) == 2 and event == classes[0]:
+        raise InputError(
+            f"`costs` does not name its classes, and its first row could be {classes[0]!r} or "
+            f"{classes[1]!r}. List them, in the order of its rows, in `classes`."
+        )
 
 
 def load_costs(costs: Any, decimal: str | None) -> Any:
@@ -73,7 +82,12 @@ def read_objective(
     """`ordered`: the user gave the order of the classes."""
     if costs is not None:
         matrix, named = read_costs(costs, read.classes)
-        order = f"The rows and columns of `costs` are taken as {listing(read.classes, 12)}."
+        event = None if read.event is None else read.classes[read.event]
+        check_cost_order(read.classes, event, known=named or ordered)
+        order = (
+            f"The rows and columns of `costs` are taken as {listing(read.classes, 12)}: predicting "
+            f"{read.classes[0]!r} for a true {read.classes[1]!r} costs {matrix[1, 0]:g}."
+        )
         notes = () if named or ordered else (Note("class_order", f"{order} {_TO_CHANGE}"),)
         return Objective("costs", metrics.Costs(matrix), notes)
     if callable(metric):

@@ -61,7 +61,7 @@ def distortion_notes(rows: Labelled, classes: Sequence[Label]) -> Iterator[Note]
         worst = int(np.argmax(np.abs(np.sqrt(forecast) - np.sqrt(actual))))
         yield Note(
             "distorted",
-            f"The probabilities favour some classes: {classes[worst]!r} is given "
+            f"The probabilities are off for some classes: {classes[worst]!r} is given "
             f"{100 * forecast[worst]:.3g}% on average and is {100 * actual[worst]:.3g}% of the "
             "rows. Class weights, resampling or a shift in the classes' shares can do that.",
         )

@@ -14,6 +14,7 @@ from scoregain.analyses.pools import CurvePool, Pool
 from scoregain.analyses.recording import recorded, rows_record
 from scoregain.analyses.rows import Plan, arrange_rows, check_folds_mixed, split_usable
 from scoregain.analyses.selecting import Contest, run_contest
+from scoregain.analyses.selective_labels import selection_notes
 from scoregain.errors import InputError
 from scoregain.files.columns import Loaded, Origin, load_columns
 from scoregain.files.references import parse_reference
@@ -72,7 +73,8 @@ def select(
         "incumbent": (incumbent if apart else None, Role.NUMBER),
         **plan.requests(),
     }
-    loaded, used = split_usable(load_columns(requests, origin))
+    everything = load_columns(requests, origin)
+    loaded, used = split_usable(everything)
     size = len(read_classes(loaded.one("y"), MOST_CLASSES)[0]) if classes is None else len(classes)
     candidates = _candidates(loaded, scores, given, size, origin)
     place = None
@@ -86,6 +88,11 @@ def select(
     if incumbent is not None and not apart:
         place = match_name("incumbent", str(incumbent), names, "`scores`", "candidate")
     models, notes = [c.columns for c in candidates], list(loaded.notes)
+    if place is not None:
+        last = models[place][-1]
+        at = next(n for n, column in enumerate(loaded.columns[last.argument]) if column is last)
+        whole = everything.columns[last.argument][at + 1 - len(models[place]) : at + 1]
+        notes += selection_notes(everything.one("y"), whole, no_score)
     pool: Pool
     if size == 2 and max(map(len, models)) <= 2:
         label, columns = event_columns(loaded.one("y"), models, positive, classes)

@@ -15,7 +15,7 @@ from scoregain.arrays import Bools, Ints
 from scoregain.deploy.softmax import log_softmax
 from scoregain.progress import tracked
 from scoregain.results.comparison import Verdict
-from scoregain.results.estimate import Estimate, percent
+from scoregain.results.estimate import ZERO, Estimate, percent
 from scoregain.results.held_out import HeldOut
 from scoregain.results.note import Note
 from scoregain.results.selection import Candidate, Selection
@@ -95,7 +95,8 @@ def run_contest(contest: Contest, notes: Sequence[Note], used: Bools) -> Selecti
     runs, inference, names = _HeldOutRuns(contest), contest.inference, contest.names
     final = contest.chooser(np.ones(len(contest.label), dtype=bool), runs.rich_choices)
     loss = inference.sample.mean(runs.baseline)
-    gain = inference.mean(runs.baseline - runs.blend, SELECTION_FREEDOM)
+    changed = runs.baseline - runs.blend
+    gain = inference.mean(changed, SELECTION_FREEDOM) if changed.any() else ZERO
     judge = _Judge(contest, runs, final, gain, loss)
     verdict, reason = judge.verdict()
     promoted = verdict in ("replace", "ensemble")
@@ -187,11 +188,12 @@ class _Judge:
             if len(proposed) == 1:
                 return (
                     "replace",
-                    f"Run {proposed[0]!r}. It cuts the log loss by {cut} against {baseline}.",
+                    f"Run {proposed[0]!r}, through its calibrator. So calibrated, it cuts the log "
+                    f"loss by {cut} against {baseline}.",
                 )
             return "ensemble", (
-                f"Run {listing(proposed, 20)} together. They cut the log loss by {cut} against "
-                f"{baseline}."
+                f"Run {listing(proposed, 20)} together. Their blend cuts the log loss by {cut} "
+                f"against {baseline}."
             )
         if gain.high > self.margin:
             search = f"The search proposes {listing(proposed)}" if proposed != [name] else ""

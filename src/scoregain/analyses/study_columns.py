@@ -49,5 +49,12 @@ def study_columns(loaded: Loaded, scores: dict[str, Floats], fold: Ints) -> dict
             name = column.name or argument
             while name.casefold() in map(str.casefold, (*given, *made)):
                 name = f"{argument}_{name}"
-            given[name] = plain(column)
+            values = given[name] = plain(column)
+            # A file's labels are read as numbers, and 1 should not come back as 1.0.
+            if (
+                argument in ("y", "old_label")
+                and values.dtype.kind == "f"
+                and (values % 1 == 0).all()
+            ):
+                given[name] = values.astype(np.int64)
     return given | made

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.model_selection import PredefinedSplit, cross_validate
 from sklearn.utils import _safe_indexing, get_tags, indexable
@@ -14,6 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from scoregain.analyses.rows import FEWEST_ROWS, Plan, arrange_rows
+from scoregain.analyses.rule_metric import check_cost_order, load_costs
 from scoregain.analyses.tune_rule import check_options, tune_rule
 from scoregain.arrays import Floats, Ints
 from scoregain.deploy.decision import plain_argmax
@@ -21,7 +23,9 @@ from scoregain.deploy.rule import Rule
 from scoregain.deploy.rule_input import RuleInput
 from scoregain.errors import InputError
 from scoregain.files.columns import Origin, load_columns
+from scoregain.inputs.costs import read_costs
 from scoregain.results.rule_assessment import RuleAssessment
+from scoregain.stats.learners import weight_keyword
 from scoregain.values.classes import find_class
 from scoregain.values.column import Role, listing
 
@@ -34,7 +38,7 @@ class TunedRuleClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
     Attributes:
         estimator_: The classifier, fitted on all rows.
-        rule_: The `Rule` that `predict` applies.
+        rule_: The `Rule` that `predict` applies to `predict_proba`.
         assessment_: The `RuleAssessment`; None, after a warning, if the rows were too few for one.
         classes_: The classes in the order of `predict_proba`.
     """
@@ -78,10 +82,13 @@ class TunedRuleClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_classification_targets(y)
         X, y = indexable(X, y)
+        weights = next((params[key] for key in params if key.endswith("sample_weight")), None)
+        if "sample_weight" in params and not get_config()["enable_metadata_routing"]:
+            params[weight_keyword(self.estimator) or "sample_weight"] = params.pop("sample_weight")
         self.estimator_ = clone(self.estimator).fit(X, y, **params)
         self.classes_ = self.estimator_.classes_
-        self._columns = self._column_order()
-        classes = self.classes_[self._columns].tolist()
+        columns, own = self._column_order(), self.classes_.tolist()
+        classes = self.classes_[columns].tolist()
         _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
         if len(y) < FEWEST_ROWS or np.count_nonzero(sizes > 1) < 2:
             warnings.warn(
@@ -90,27 +97,29 @@ class TunedRuleClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
                 stacklevel=2,
             )
             self.assessment_: RuleAssessment | None = None
-            self.rule_ = Rule(
-                RuleInput(tuple(classes), None, None), plain_argmax(len(classes)), None
-            )
+            self.rule_ = Rule(RuleInput(tuple(own), None, None), plain_argmax(len(own)), None)
             return self
         loaded = load_columns({"y": (codes, Role.LABEL), **plan.requests()}, Origin())
         proba = self._out_of_fold(X, y, arrange_rows(loaded, plan, codes).fold, params)
         shared = ("metric", "costs", "method", "gate", "positive", "folds", "confidence", "seed")
         self.assessment_ = tune_rule(
             y,
-            proba[:, self._columns],
+            proba[:, columns],
             classes=classes,
-            weights=params.get("sample_weight"),
+            weights=weights,
             groups=groups,
             **{keyword: getattr(self, keyword) for keyword in shared},
         )
-        self.rule_ = self.assessment_.rule
+        rule = self.assessment_.rule
+        if self.costs is not None and self.classes is None:
+            named = read_costs(load_costs(self.costs, None), rule.classes)[1]
+            check_cost_order(rule.classes, rule.positive, known=named)
+        self.rule_ = rule._in_order(own)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The rule's classes."""
-        proba = self.predict_proba(X)[:, self._columns]
+        proba = self.predict_proba(X)
         return self.rule_.predict(proba).astype(self.classes_.dtype)
 
     def predict_proba(self, X: Any) -> NDArray[Any]:

@@ -13,6 +13,7 @@ from scoregain.errors import InputError
 from scoregain.files.references import STANDARD_STREAM, parse_reference
 
 SWAP_COLUMNS = ("y", "old", "new", "weights", "groups")
+SWAP_VOLUMES = ("rate", "old_cutoff", "new_cutoff")
 SWAP_SETTINGS = ("data", "positive", "no_score", "confidence", "id", "sheet", "decimal")
 
 
@@ -34,6 +35,7 @@ SWAP_SETTINGS = ("data", "positive", "no_score", "confidence", "id", "sheet", "d
 @click.option(
     "--rate", type=float, metavar="SHARE", help="Add swap sets at this flag rate to the report."
 )
+@options.cutoffs
 @options.stakes
 @options.sampling
 @options.reading
@@ -69,17 +71,18 @@ def compare(
 
 def _swap_sets(keywords: dict[str, Any], delivery: Delivery) -> "scoregain.SwapSets | None":
     """Takes the options of the swap sets out of the keywords."""
-    own = {name: keywords.pop(name) for name in ("rate", "good_value", "bad_cost")}
+    own = {name: keywords.pop(name) for name in (*SWAP_VOLUMES, "good_value", "bad_cost")}
     if all(value is None for value in own.values()):
         return None
-    if own["rate"] is None or delivery.report is None:
+    if all(own[name] is None for name in SWAP_VOLUMES) or delivery.report is None:
         raise InputError(
-            "Swap sets need `rate`, and are shown in `report`. Give both, or run scoregain swap."
+            "Swap sets need `rate` or a cut-off, and are shown in `report`. Give both, or run "
+            "scoregain swap."
         )
     named = (parse_reference(keywords[name] or "", has_data=True).file for name in SWAP_COLUMNS)
     for file in filter(None, (keywords["data"], *named)):
         lasting = os.path.isfile(file) or os.path.isdir(file) or not os.path.exists(file)
         if file == STANDARD_STREAM or not lasting:
-            raise InputError("`rate` reads the rows twice, which a pipe cannot give. Use a file.")
+            raise InputError("Swap sets read the rows twice, which a pipe cannot give. Use a file.")
     shared = {name: keywords[name] for name in (*SWAP_COLUMNS, *SWAP_SETTINGS)}
     return scoregain.swap_sets(**shared, **own)

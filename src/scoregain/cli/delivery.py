@@ -88,7 +88,7 @@ class Delivery:
         else:
             click.echo(str(worded))
         if self.require:
-            verdict = getattr(result, "comparison", result).verdict
+            verdict = vars(result)["verdict"]
             if verdict not in self.require:
                 wanted = " or ".join(self.require)
                 click.echo(f"The verdict is {verdict}, but --require asks for {wanted}.", err=True)

@@ -123,3 +123,7 @@ stakes = together(
         help="What a passed row loses if it has the event.",
     ),
 )
+cutoffs = together(
+    click.option("--old-cutoff", metavar="VALUE", help="Flag this old score and all riskier ones."),
+    click.option("--new-cutoff", metavar="VALUE", help="The same for the new score."),
+)

@@ -16,8 +16,7 @@ ENDS = click.Choice(["higher", "lower"])
 @options.column("--old", required=True, help="The score in production.")
 @options.column("--new", required=True, help="The candidate.")
 @click.option("--rate", type=float, metavar="SHARE", help="The share of rows to flag, as 0.1.")
-@click.option("--old-cutoff", metavar="VALUE", help="Flag this old score and all riskier ones.")
-@click.option("--new-cutoff", metavar="VALUE", help="The same for the new score.")
+@options.cutoffs
 @options.stakes
 @click.option("--old-direction", type=ENDS, help="The end to flag. By default the labels tell.")
 @click.option("--new-direction", type=ENDS, help="The same for the new score.")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from scoregain.deploy.document import read_spec, write_document
 from scoregain.deploy.rule_input import RuleInput
 from scoregain.deploy.rule_spec import RuleSpec
 from scoregain.values.classes import Label
+from scoregain.values.column import as_number
 
 KIND = "rule"
 
@@ -70,12 +71,17 @@ class Rule:
 
         Args:
             proba: A frame that holds the columns `inputs`, or a matrix in the order of `classes`.
-                A vector, if the rule was tuned on one.
+                With two classes, a vector: the column that it was tuned on, or else `positive`'s.
 
         Raises:
             InputError: Columns are lacking, or their values are not probabilities.
         """
-        matrix = self._input.matrix(proba)
+        # Two numbers that sum to 1 could as well be one row of both classes.
+        listed = isinstance(proba, list | tuple) and all(map(np.isscalar, proba))
+        vector = (listed or len(getattr(proba, "shape", ())) == 1) and not (
+            len(proba) == 2 and _sums_to_one(proba)
+        )
+        matrix = (self._on_one_column() if vector else self)._input.matrix(proba)
         missing = np.isnan(matrix[:, 0])
         matrix[missing] = 1
         plain = len(set(map(type, self.classes))) == 1 and not missing.any()
@@ -93,7 +99,10 @@ class Rule:
         """
         from scoregain.deploy.rule_sql import rule_sql
 
-        return rule_sql(self._input, self._decision, inputs, dialect)
+        one = inputs is not None and (isinstance(inputs, str) or len(inputs) == 1)
+        return rule_sql(
+            (self._on_one_column() if one else self)._input, self._decision, inputs, dialect
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the rule as a small, versioned JSON file."""
@@ -127,8 +136,30 @@ class Rule:
             return f"Rule(gain matrix on {list(self.classes)})"
         return f"Rule(factors={{{', '.join(f'{c!r}: {f:.4g}' for c, f in self.factors.items())}}})"
 
+    def _on_one_column(self) -> "Rule":
+        """Of two unnamed columns, that of the event is enough."""
+        source = self._input
+        if len(source.classes) != 2 or source.names is not None or source.lone is not None:
+            return self
+        return replace(self, _input=replace(source, lone=self._event))
+
+    def _in_order(self, classes: Sequence[Label]) -> "Rule":
+        """The same rule, for unnamed columns in another order."""
+        order, decision = [self.classes.index(name) for name in classes], self._decision
+        if isinstance(decision, Factors):
+            decision = Factors(decision.factors[order] / decision.factors[order[0]])
+        else:
+            gains = decision.gains[np.ix_(order, order)]
+            decision = replace(decision, intercepts=decision.intercepts[order], gains=gains)
+        event = None if self._event is None else order.index(self._event)
+        return Rule(RuleInput(tuple(classes), None, None), decision, event)
+
     def _spec(self) -> RuleSpec:
         return RuleSpec.of(self._input, self._decision, self._event)
+
+
+def _sums_to_one(values: Any) -> bool:
+    return abs(sum(as_number(value) or 0 for value in values) - 1) < 0.02
 
 
 def _by_text(values: dict[Label, float]) -> dict[str, float]:

@@ -18,12 +18,15 @@ from scoregain.values.probabilities import probability_matrix, with_complement
 
 
 def input_names(model: Blend | Rule) -> list[str]:
-    """A rule that was tuned on unnamed columns knows them by their classes."""
+    """A rule that was tuned on unnamed columns reads those that `apply` writes for a blend."""
     if model.inputs is not None:
         return list(model.inputs)
     assert isinstance(model, Rule)
-    lone = model._input.lone
-    return [str(name) for name in (model.classes if lone is None else [model.classes[lone]])]
+    lone = model._on_one_column()._input.lone
+    if lone is not None and lone == model._event:
+        return ["probability"]
+    classes = model.classes if lone is None else [model.classes[lone]]
+    return [f"probability_{name}" for name in classes]
 
 
 def mapped_names(model: Blend | Rule, pairs: Sequence[str]) -> list[str]:
@@ -70,7 +73,7 @@ class Scorer:
     def predict(self, columns: list[Column]) -> list[Column]:
         self.rows += len(columns[0])
         if isinstance(self.model, Rule):
-            return [self._classes(self.model, columns)]
+            return [self._classes(self.model._on_one_column(), columns)]
         spec = self.model._spec
         chances = spec.predict(columns).T[-len(self.outputs) :]
         if isinstance(spec, CurveBlend):

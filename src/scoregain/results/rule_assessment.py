@@ -91,9 +91,12 @@ class RuleAssessment(Result):
 
     def _facts(self, places: int) -> str:
         score = "a mean cost" if self.metric == "costs" else self.metric
+        level = fixed(self.argmax_score, places)
+        plain = f"Plain argmax has {score} of {level} on these {self.rows:,} rows."
+        if not round(self.overstatement, places):
+            return plain
         return (
-            f"Plain argmax has {score} of {fixed(self.argmax_score, places)} on these "
-            f"{self.rows:,} rows. The same-row gain of the {self.method} rule "
+            f"{plain} The same-row gain of the {self.method} rule "
             f"{'overstates' if self.overstatement >= 0 else 'is below'} the held-out gain by "
             f"{fixed(abs(self.overstatement), places)}."
         )

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from scoregain.arrays import Floats, Ints
 from scoregain.results.base import Result
-from scoregain.results.comparison import Comparison
+from scoregain.results.comparison import Comparison, Verdict
 from scoregain.results.layout import Summary
 from scoregain.results.note import Note
 from scoregain.values.column import count, listing
@@ -18,6 +18,8 @@ from scoregain.values.column import count, listing
 class Study(Result):
     """Two out-of-fold scores and their comparison. `to_dict()` leaves out the rows."""
 
+    verdict: Verdict
+    """That of the comparison."""
     comparison: Comparison
     model: str
     """The estimator's class."""
