@@ -33,7 +33,7 @@ def read(folder: Path) -> dict[str, tuple[Ints, Floats]]:
 
 
 def one_split(
-    y: Ints, models: Floats, first: Ints, second: Ints, min_gain: float
+    y: Ints, models: Floats, first: Ints, second: Ints, incumbent: str | None
 ) -> dict[str, float]:
     def given(rows: Ints, name: str) -> Floats:
         return models[int(name), rows, 1] if models.shape[2] == 2 else models[int(name), rows]
@@ -42,12 +42,13 @@ def one_split(
         return np.asarray(-np.log(true_chances(probabilities[None], y[second])[0]))
 
     result = select(
-        y[first], {str(n): given(first, str(n)) for n in range(len(models))}, min_gain=min_gain
+        y[first], {str(n): given(first, str(n)) for n in range(len(models))}, incumbent=incumbent
     )
     ours = losses(result.blend.predict_proba(*(given(second, name) for name in result.chosen)))
     alone = compare(y[first], *[given(first, result.baseline)] * 2).old_calibrator
     had = losses(alone.predict_proba(given(second, result.baseline))) - ours
-    promised = result.gain.value if result.verdict == "ensemble" else 0.0
+    promoted = result.chosen != (result.baseline,)
+    promised, had = result.gain.value * promoted, had * promoted
     error = np.hypot(result.gain.standard_error, had.std() / np.sqrt(len(had)))
     weights = hill_climb(true_chances(models[:, first], y[first]))
     climbed = losses(np.tensordot(weights, models[:, second], 1))
@@ -76,15 +77,15 @@ def main() -> None:
         halves = [
             np.array_split(random_stream(name, n).permutation(len(y)), 2) for n in range(SPLITS)
         ]
-        for min_gain in (0.0025, 0):
+        for incumbent in (None, "0"):
             runs = [
-                one_split(y, models, *pair[::way], min_gain) for pair in halves for way in (1, -1)
+                one_split(y, models, *pair[::way], incumbent) for pair in halves for way in (1, -1)
             ]
             mean = pd.DataFrame(runs).mean()
             table.append(
                 [
                     name,
-                    min_gain,
+                    "the first model" if incumbent else "none",
                     f"{mean['promised']:z.5f}, {mean['had']:z.5f}",
                     f"{round(mean['agree'] * len(runs))} of {len(runs)}",
                     f"{mean['ours']:.5f} ({mean['models']:.1f})",
@@ -92,7 +93,7 @@ def main() -> None:
                     f"{_with_error(mean, 'stacked')} ({len(models)})",
                 ]
             )
-    header = ["Files", "`min_gain`", "Gain promised, had", "Agree", "Our log loss (models)"]
+    header = ["Files", "Incumbent", "Gain promised, had", "Agree", "Our log loss (models)"]
     print_table([*header, "Hill climbing, less ours", "Stacking, less ours"], table)
 
 

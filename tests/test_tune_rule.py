@@ -287,8 +287,8 @@ def test_the_worked_example_runs(public_data, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["example", str(public_data / "horse_health.csv")])
     runpy.run_path(str(ROOT / "examples" / "horse_health.py"))
     plain, rebalanced = capsys.readouterr().out.split("Class-rebalanced")
-    assert "favour some classes" in rebalanced
-    assert "favour some classes" not in plain
+    assert "off for some classes" in rebalanced
+    assert "off for some classes" not in plain
 
 
 def test_columns_in_unsorted_order_on_public_data(public_data):
