@@ -13,6 +13,7 @@ from scoregain.errors import InputError
 from scoregain.files.columns import Origin, Several, load_columns
 from scoregain.inputs.labels import read_binary
 from scoregain.inputs.scores import read_codes, read_score
+from scoregain.progress import working
 from scoregain.results.estimate import ZERO, Estimate
 from scoregain.values.column import Role
 
@@ -65,7 +66,8 @@ def information(
     if any(follows(scores[-1], known) for known in scores[:-1]):
         return ZERO
     last = len(scores) - 1
-    return problem.models(learner).information(last, given=range(last))
+    with working("Estimating"):
+        return problem.models(learner).information(last, given=range(last))
 
 
 def _is_column(items: list[Any] | tuple[Any, ...]) -> bool:

@@ -24,6 +24,7 @@ from scoregain.inputs.labels import read_classes
 from scoregain.inputs.probabilities import MOST_CLASSES, read_probabilities
 from scoregain.inputs.scores import read_codes, read_score
 from scoregain.inputs.settings import check_min_gain
+from scoregain.progress import working
 from scoregain.results.note import Note
 from scoregain.results.selection import Selection
 from scoregain.stats.threads import one_blas_thread
@@ -32,6 +33,7 @@ from scoregain.values.names import match_name
 
 
 @recorded
+@working("Selecting")
 def select(
     y: Any,
     scores: Any,

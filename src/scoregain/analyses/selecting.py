@@ -13,7 +13,6 @@ from scoregain.analyses.rows import Rows
 from scoregain.analyses.ruling import FEWEST_EVENTS_FOR_A_VERDICT, too_few
 from scoregain.arrays import Bools, Ints
 from scoregain.deploy.softmax import log_softmax
-from scoregain.progress import tracked
 from scoregain.results.comparison import Verdict
 from scoregain.results.estimate import ZERO, Estimate, percent
 from scoregain.results.held_out import HeldOut
@@ -74,7 +73,7 @@ class _HeldOutRuns:
         self.base, self.chosen_in = np.empty(rows), np.zeros(size, dtype=int)
         self.rich_choices: list[Terms] = []
         self.alone, self.adds = np.empty((2, size, rows), dtype=np.float32)
-        for fold in tracked(range(contest.rows.folds), "Selecting", contest.rows.folds):
+        for fold in range(contest.rows.folds):
             held = contest.rows.fold == fold
             chooser = contest.chooser(~held)
             for logit, choice in zip(self.logits, (chooser.choice, chooser.baseline), strict=True):

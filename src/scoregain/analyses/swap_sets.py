@@ -19,6 +19,7 @@ from scoregain.inputs.sampling import read_groups, read_weights
 from scoregain.inputs.scores import Score, read_codes, read_score
 from scoregain.inputs.settings import check_confidence
 from scoregain.inputs.stakes import check_stakes, read_stake
+from scoregain.progress import working
 from scoregain.results.estimate import Estimate
 from scoregain.results.note import Note
 from scoregain.results.swap_sets import Bounds, Cell, End, SwapSets
@@ -32,6 +33,7 @@ ROLES = ("old", "new")
 
 
 @recorded
+@working("Counting the swap sets")
 def swap_sets(
     y: Any,
     old: Any,

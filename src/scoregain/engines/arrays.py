@@ -11,7 +11,14 @@ import numpy as np
 from scipy.special import expit
 
 from scoregain.arrays import Bools, Floats, Ints
-from scoregain.engines.counted import MOST_RANKED_ROWS, SMALLEST_CHANCE, Counted, Ranks, Scale
+from scoregain.engines.counted import (
+    MOST_RANKED_ROWS,
+    SEARCHED_ROWS,
+    SMALLEST_CHANCE,
+    Counted,
+    Ranks,
+    Scale,
+)
 from scoregain.engines.lookup import Lookup
 from scoregain.inputs.scores import Score
 from scoregain.stats.axis import (
@@ -76,7 +83,7 @@ class ArrayRows:
             if any(_seldom_ties(score) for score in scores):
                 return 0
             # Copies share their cells, so a share of the cells holds a like share of the copies.
-            step = len(self.event) // (MOST_RANKED_ROWS // 5)
+            step = 1 + len(self.event) // SEARCHED_ROWS
             rows = np.flatnonzero((self.table.cells.sum(axis=1) % step == 0)[self.entry])
             if not len(rows):
                 return 0

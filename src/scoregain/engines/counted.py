@@ -12,6 +12,8 @@ from scoregain.stats.table import CountTable, Sample
 
 SMALLEST_CHANCE = float(np.finfo(float).eps)
 """Where scikit-learn's log loss clips, so that the two agree."""
+SEARCHED_ROWS = 100_000
+"""About how many rows of a large table are searched for copies."""
 MOST_RANKED_ROWS = 500_000
 """Up to here each row is ranked. Beyond, the error of an AUC comes from the cells."""
 

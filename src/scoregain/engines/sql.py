@@ -9,7 +9,14 @@ from scipy.special import expit
 
 from scoregain.arrays import Bools, Floats, Ints
 from scoregain.engines.arrays import cells_of
-from scoregain.engines.counted import MOST_RANKED_ROWS, SMALLEST_CHANCE, Counted, Ranks, Scale
+from scoregain.engines.counted import (
+    MOST_RANKED_ROWS,
+    SEARCHED_ROWS,
+    SMALLEST_CHANCE,
+    Counted,
+    Ranks,
+    Scale,
+)
 from scoregain.engines.database import Database
 from scoregain.engines.sql_columns import WHOLE, Scan, double
 from scoregain.engines.sql_scores import SqlScore, cell_sql, widened
@@ -141,7 +148,7 @@ class SqlRows:
         rows, width = int(self.counts.sum()), self.sizes[3]
         if rows > MOST_SEARCHED_ROWS:
             return 0
-        step = 1 + rows // (MOST_RANKED_ROWS // 5)
+        step = 1 + rows // SEARCHED_ROWS
         pair, size, events, ties = self.database.query(f"""
             SELECT pair, size, events, count(*) AS ties
             FROM (

@@ -13,6 +13,7 @@ from scoregain.files.join import Place, check_same_label, check_same_order, join
 from scoregain.files.references import STANDARD_STREAM, Reference, parse_reference, parse_references
 from scoregain.files.sources import Source, check_size, frame_source, is_relation, read_npy
 from scoregain.inputs.settings import check_choice
+from scoregain.progress import working
 from scoregain.results.note import Note
 from scoregain.values.column import Column, Role
 from scoregain.values.convert import check_paired, to_columns
@@ -61,7 +62,7 @@ class Loaded:
 
 
 def load_columns(requests: Requests, origin: Origin) -> Loaded:
-    with Reader(requests, origin) as reader:
+    with working("Reading"), Reader(requests, origin) as reader:
         return reader.load()
 
 
