@@ -93,7 +93,8 @@ class Chooser:
         """For each candidate, the held-out loss of the chosen set without it, less that with it."""
         choice, stacker = self.choice, self.stacker
         stack, local = choice.stack, Local(stacker, choice.stack)
-        features, target = [feature[:, held] for feature in stack.features], stacker.target[:, held]
+        rows = np.flatnonzero(held)
+        features, target = [f.take(rows, axis=1) for f in stack.features], stacker.target[:, rows]
         losses, gains = stack.losses[held], np.empty((self.size, np.count_nonzero(held)))
         for at in range(self.size):
             if at in self.barred and self.incumbent in choice.candidates:
@@ -101,12 +102,12 @@ class Chooser:
                 continue
             if at in choice.candidates:
                 rest = tuple(term for term in choice.terms if at not in term)
-                gains[at] = choice.search.stack(rest).losses[held] - losses
+                gains[at] = choice.search.losses(rest, rows) - losses
                 continue
             feature = self.trained.feature((at,), rich=True)
             offer = local.offer(feature)
             coefficients = np.append(stack.coefficients + offer.shift, offer.slope)
-            logit = logit_of([*features, feature[:, held]], coefficients, target.shape)
+            logit = logit_of([*features, feature.take(rows, axis=1)], coefficients, target.shape)
             gains[at] = losses - losses_and_chances(logit, target)[0]
         return gains
 

@@ -80,9 +80,10 @@ class _HeldOutRuns:
                 logit[:, held] = contest.pool.forecast(
                     chooser.ship(choice), choice.candidates, held
                 )
+            rows_held = np.flatnonzero(held)
             self.base[held] = chooser.base.losses[held]
             for alone, single in zip(self.alone, chooser.singles, strict=True):
-                alone[held] = single.search.stack(single.terms).losses[held]
+                alone[rows_held] = single.search.losses(single.terms, rows_held)
             self.adds[:, held] = chooser.additions(held)
             self.rich_choices += [chooser.choice.terms] * chooser.choice.rich
             self.chosen_in[list(chooser.choice.candidates)] += 1

@@ -201,7 +201,7 @@ def _seldom_ties(score: Score) -> bool:
 
 def _side_by_side(work: Callable[..., Item], scores: Sequence[Score], *more: Any) -> list[Item]:
     """Sorts and large array operations release the interpreter, so each score gets a thread."""
-    if len(scores[0].values) < THREADED_ROWS:
+    if len(scores) < 2 or len(scores[0].values) < THREADED_ROWS:
         return list(map(work, scores, *more))
     with ThreadPoolExecutor(2) as threads:
         return list(threads.map(work, scores, *more))

@@ -19,18 +19,23 @@ class Lookup:
     """
 
     edges: Floats
-    probability: bool
-    """Whether every value lies in [0, 1], where the key can stretch both ends."""
+    stretched: int
+    """How many ends of [0, 1] the key stretches: 1 or 2, or 0 if the values may lie anywhere."""
     centre: float
     spread: float
 
     @classmethod
     def of(cls, edges: Floats, *, probability: bool) -> "Lookup":
         low, centre, high = np.quantile(edges / 2, [0.25, 0.5, 0.75]) if len(edges) else (0, 0, 1)
-        return cls(edges, probability, 2 * float(centre), max(float(high - low), 1e-300))
+        # Stretching only the end at 0 saves three square roots, and mostly parts the edges too.
+        apart = (np.diff(np.sqrt(np.clip(edges, 0, 1))) * 2 * STEPS > 3).all()
+        stretched = 0 if not probability else 1 if apart else 2
+        return cls(edges, stretched, 2 * float(centre), max(float(high - low), 1e-300))
 
     def key(self, values: Floats) -> Ints:
-        if self.probability:
+        if self.stretched == 1:
+            return np.asarray(np.sqrt(values) * (2 * STEPS), dtype=np.intp)
+        if self.stretched:
             unit = np.sqrt(np.sqrt(values)) - np.sqrt(np.sqrt(1 - values))
         else:
             offset = values / 2 - self.centre / 2
@@ -40,7 +45,7 @@ class Lookup:
     def table(self) -> tuple[Ints, Floats] | None:
         """For each key, the edges surely below it and those to compare with; None if too many."""
         edges = self.edges
-        keys = self.key(np.clip(edges, 0, 1) if self.probability else edges)
+        keys = self.key(np.clip(edges, 0, 1) if self.stretched else edges)
         # Rounding can shift a key by one, so each key also looks at its neighbours' edges.
         below = np.cumsum(np.bincount(keys + 2, minlength=2 * STEPS + 4))
         first, last = below[: 2 * STEPS + 1], below[3:]

@@ -114,6 +114,7 @@ class Scan:
         kind = database.types[distinct.place]
         pairs = dict(zip(distinct.stored, codes.tolist(), strict=True))
         otherwise = pairs.pop(None, otherwise)
+        pairs = {text: code for text, code in pairs.items() if code != otherwise}
         if len(pairs) <= FEW_VALUES:
             branches = " ".join(
                 f"WHEN {column} = CAST({database.literal(str(text))} AS {kind}) THEN {code}"

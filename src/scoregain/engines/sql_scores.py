@@ -141,7 +141,8 @@ def cell_sql(scan: Scan, score: SqlScore, axis: Axis, value: str, joins: list[st
         },
     }
     name = scan.database.upload(columns)
-    key = f"CAST(floor(({_unit(lookup, value)} + 1) * {STEPS}) AS INTEGER)"
+    # DuckDB's cast rounds and Spark's truncates, which the table's slack of one key allows.
+    key = f"CAST({_key(lookup, value)} AS INTEGER)"
     beyond = f"{len(cells) - axis.ordered} + {unordered}"
     step = f"CASE WHEN {score.present(value)} THEN {key} ELSE {beyond} END"
     joins.append(f"JOIN {name} ON {name}.step = {step}")
@@ -149,12 +150,15 @@ def cell_sql(scan: Scan, score: SqlScore, axis: Axis, value: str, joins: list[st
     return " + ".join([f"{name}.cell", *passed])
 
 
-def _unit(lookup: Lookup, value: str) -> str:
+def _key(lookup: Lookup, value: str) -> str:
     """`Lookup.key` in SQL."""
-    if lookup.probability:
-        return f"(sqrt(sqrt({value})) - sqrt(sqrt(1 - {value})))"
+    if lookup.stretched == 1:
+        return f"sqrt({value}) * {2 * STEPS}"
     offset = f"({value} / 2 - {double(lookup.centre / 2)})"
-    return f"({offset} / ({double(lookup.spread / 2)} + abs({offset})))"
+    unit = f"{offset} / ({double(lookup.spread / 2)} + abs({offset}))"
+    if lookup.stretched:
+        unit = f"sqrt(sqrt({value})) - sqrt(sqrt(1 - {value}))"
+    return f"({unit} + 1) * {STEPS}"
 
 
 def _is_code(value: str, code: float) -> str:

@@ -57,9 +57,10 @@ class Stacker:
         for _ in range(MOST_STEPS):
             local = Local(self, stack)
             direction = local.inverse @ local.gradient
+            reached = self._objective(stack)
             for halvings in range(30):
                 trial = self.at(features, stack.coefficients + direction / 2**halvings)
-                if self._objective(trial) <= self._objective(stack) + 1e-6:
+                if self._objective(trial) <= reached + 1e-6:
                     stack = trial
                     break
             if local.gradient @ direction < 0.5:  # the step just taken leaves about its square
@@ -145,9 +146,12 @@ def logit_of(features: Sequence[Floats], coefficients: Floats, shape: tuple[int,
 
 def losses_and_chances(logit: Floats, target: Floats) -> tuple[Floats, Floats]:
     if len(logit) == 1:
-        clipped = np.maximum(logit, -700)
-        total = 1 + np.exp(-clipped)
-        return np.asarray(np.log(total) + (1 - target) * clipped)[0], 1 / total
+        against = np.minimum(-logit, 700)
+        total = np.exp(against)
+        total += 1
+        against *= target - 1
+        against += np.log(total)
+        return against[0], np.reciprocal(total, out=total)
     top = logit.max(axis=0)
     odds = np.exp(logit - top)
     total = odds.sum(axis=0)

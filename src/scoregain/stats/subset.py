@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from scoregain.arrays import Floats
-from scoregain.stats.stacking import Local, Stack, Stacker
+from scoregain.arrays import Floats, Ints
+from scoregain.stats.stacking import Local, Stack, Stacker, logit_of, losses_and_chances
 
 Term = tuple[int, ...]
 """One candidate, or two for their product."""
@@ -37,9 +37,13 @@ class Search:
     )
 
     def stack(self, terms: Terms) -> Stack:
-        slopes, intercepts, _ = self._fit(terms)
-        coefficients = np.concatenate([intercepts, [slopes[term] for term in terms]])
-        return self.stacker.at([self.feature(term) for term in terms], coefficients)
+        return self.stacker.at([self.feature(term) for term in terms], self._coefficients(terms))
+
+    def losses(self, terms: Terms, rows: Ints) -> Floats:
+        features = [self.feature(term).take(rows, axis=1) for term in terms]
+        target = self.stacker.target.take(rows, axis=1)
+        logit = logit_of(features, self._coefficients(terms), target.shape)
+        return losses_and_chances(logit, target)[0]
 
     def total(self, terms: Terms) -> float:
         slopes, _, loss = self._fit(terms)
@@ -63,6 +67,10 @@ class Search:
             terms = min((_without(terms, term) for term in terms), key=self.total)
             seen.append(terms)
         return min(seen, key=self.total)
+
+    def _coefficients(self, terms: Terms) -> Floats:
+        slopes, intercepts, _ = self._fit(terms)
+        return np.concatenate([intercepts, [slopes[term] for term in terms]])
 
     def _next(self, terms: Terms, tried: set[Term]) -> Term | None:
         local, paid = Local(self.stacker, self.stack(terms)), self.price(terms)
