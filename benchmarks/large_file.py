@@ -10,7 +10,7 @@ import duckdb
 
 from populations import POPULATIONS
 from simulation import print_table, random_stream
-from timing import SCOREGAIN, run_command, timed
+from timing import SCOREGAIN, run_command, timed_in_turn
 
 ROWS, BATCH = int(os.environ.get("ROWS", 100_000_000)), 2_000_000
 POPULATION = POPULATIONS["complementary"]
@@ -38,10 +38,11 @@ def main():
             pool.apply(write, [path])
         flags = "--label", "y", "--old", "old", "--new", "new", "--json"
         duckdb.execute("SET enable_progress_bar = false")
-        scan, _ = timed(lambda: duckdb.execute(SCAN, [str(path)]).fetchnumpy(), 5)
-        seconds, (printed, memory) = timed(
-            lambda: run_command(*SCOREGAIN, "compare", path, *flags), 3
+        works = (
+            lambda: duckdb.execute(SCAN, [str(path)]).fetchnumpy(),
+            lambda: run_command(*SCOREGAIN, "compare", path, *flags),
         )
+        (scan, _), (seconds, (printed, memory)) = timed_in_turn(works, 7)
     result = json.loads(printed)
     gains = ("old_given_new", "new_given_old", "switch_gain")
     error = max(abs(result[gain]["value"] - POPULATION.truth[gain]) for gain in gains)

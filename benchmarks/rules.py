@@ -1,6 +1,6 @@
 """The search for factors against SciPy's Nelder-Mead, and the new-row gain beside threshold-opt.
 
-pip install -e '.[benchmarks]' && python benchmarks/rules.py
+pip install '.[benchmarks]' && python benchmarks/rules.py
 """
 
 import sys

@@ -1,6 +1,6 @@
 """All benchmarks in one run, as Markdown. Run it on an otherwise idle machine.
 
-pip install -e '.[benchmarks]'
+pip install '.[benchmarks]'
 python benchmarks/run.py [comparison decomposition selection large_file start_up rules]
 """
 

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from scoregain.cli.demo import simulated_loans
 
 from simulation import print_table
-from timing import SCOREGAIN, run_command, timed
+from timing import SCOREGAIN, run_command, timed_in_turn
 
 
 def main():
@@ -40,7 +40,8 @@ def main():
                 "qbelo_prob1",
             ]
             commands["`compare`, 11,938 NFL games"] = [*SCOREGAIN, "compare", nfl, *flags]
-        seconds = {name: timed(partial(run_command, *c), 9)[0] for name, c in commands.items()}
+        timings = timed_in_turn([partial(run_command, *c) for c in commands.values()], 15)
+    seconds = {name: taken for name, (taken, _) in zip(commands, timings, strict=True)}
     floor = next(iter(seconds.values()))
     print_table(
         ["Command", "Seconds", "Times the import"],

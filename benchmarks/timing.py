@@ -4,7 +4,8 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import product
 from statistics import median
 from typing import Any
 
@@ -13,12 +14,17 @@ SCOREGAIN = [sys.executable, "-m", "scoregain"]
 
 def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     """The median seconds, and the last result."""
-    seconds = []
-    for _ in range(repeats):
+    return timed_in_turn([work], repeats)[0]
+
+
+def timed_in_turn(works: Sequence[Callable[[], Any]], repeats: int) -> list[tuple[float, Any]]:
+    """The same for each of several. Taking turns keeps a machine's drift out of their ratios."""
+    seconds, results = [[] for _ in works], [None] * len(works)
+    for _, (at, work) in product(range(repeats), enumerate(works)):
         start = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - start)
-    return median(seconds), result
+        results[at] = work()
+        seconds[at].append(time.perf_counter() - start)
+    return list(zip(map(median, seconds), results, strict=True))
 
 
 def run_command(*command: object) -> tuple[bytes, float]:

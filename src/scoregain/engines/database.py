@@ -16,6 +16,8 @@ from scoregain.files.table import Table, literal
 
 Kind: TypeAlias = Literal["number", "truth", "time", "text", "other"]
 MEGABYTES_A_THREAD = 350
+DIRECT_ENTRY_BITS = 19
+"""Up to here DuckDB sums into a plain array, which is faster than a hash table."""
 
 
 class NeedsRowsError(Exception):
@@ -148,6 +150,7 @@ def open_database(source: Source, places: Iterable[int], origin: Origin) -> Iter
     table.workspace.database.execute(
         f"SET memory_limit = '{MEGABYTES_A_THREAD * max(threads, 2)}MB'"
     )
+    table.workspace.database.execute(f"SET perfect_ht_threshold = {DIRECT_ENTRY_BITS}")
     if table.delimiter is not None:
         with reading(table.title):
             table = table.holding(used)

@@ -1,6 +1,6 @@
 """Finding each row's cell without a search: a cheap key, a table, and a comparison or two."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,10 +27,11 @@ class Lookup:
     @classmethod
     def of(cls, edges: Floats, *, probability: bool) -> "Lookup":
         low, centre, high = np.quantile(edges / 2, [0.25, 0.5, 0.75]) if len(edges) else (0, 0, 1)
-        # Stretching only the end at 0 saves three square roots, and mostly parts the edges too.
-        apart = (np.diff(np.sqrt(np.clip(edges, 0, 1))) * 2 * STEPS > 3).all()
-        stretched = 0 if not probability else 1 if apart else 2
-        return cls(edges, stretched, 2 * float(centre), max(float(high - low), 1e-300))
+        anywhere = cls(edges, 0, 2 * float(centre), max(float(high - low), 1e-300))
+        if not probability:
+            return anywhere
+        # Stretching only the end at 0 saves three square roots, and mostly parts the edges as well.
+        return min((replace(anywhere, stretched=ends) for ends in (1, 2)), key=cls.depth)
 
     def key(self, values: Floats) -> Ints:
         if self.stretched == 1:
@@ -42,16 +43,17 @@ class Lookup:
             unit = offset / (self.spread / 2 + np.abs(offset))
         return np.asarray((unit + 1) * STEPS, dtype=np.intp)
 
+    def depth(self) -> int:
+        """The most comparisons that a value needs. Rounding can shift its key by one either way."""
+        keys = self._edge_keys()
+        return int((np.searchsorted(keys, keys + 3) - np.arange(len(keys))).max(initial=0))
+
     def table(self) -> tuple[Ints, Floats] | None:
         """For each key, the edges surely below it and those to compare with; None if too many."""
-        edges = self.edges
-        keys = self.key(np.clip(edges, 0, 1) if self.stretched else edges)
-        # Rounding can shift a key by one, so each key also looks at its neighbours' edges.
-        below = np.cumsum(np.bincount(keys + 2, minlength=2 * STEPS + 4))
-        first, last = below[: 2 * STEPS + 1], below[3:]
-        depth = int((last - first).max())
-        if depth > MOST_COMPARISONS:
+        if (depth := self.depth()) > MOST_COMPARISONS:
             return None
+        edges, keys = self.edges, self._edge_keys()
+        first = np.cumsum(np.bincount(keys + 2, minlength=2 * STEPS + 1))[: 2 * STEPS + 1]
         padded = np.append(edges, np.full(depth, np.inf))
         return first, padded[first + np.arange(depth)[:, None]]
 
@@ -67,3 +69,6 @@ class Lookup:
             for edges in table[1]:
                 found += part >= edges.take(key, mode="clip")
         return cells
+
+    def _edge_keys(self) -> Ints:
+        return np.sort(self.key(np.clip(self.edges, 0, 1) if self.stretched else self.edges))
