@@ -126,8 +126,16 @@ def test_a_replaced_file_keeps_its_link_and_its_permissions():
     assert sorted(os.listdir()) == ["link", "private"]
 
 
+@pytest.fixture
+def interruptible():
+    """A background job starts with Ctrl-C ignored, and hands that on to its children."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
 @posix
-def test_ctrl_c_in_a_query_is_an_interrupt():
+def test_ctrl_c_in_a_query_is_an_interrupt(interruptible):
     start = time.monotonic()
     timer = threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt), open_workspace() as workspace:  # noqa: PT012
@@ -137,7 +145,7 @@ def test_ctrl_c_in_a_query_is_an_interrupt():
 
 
 @posix
-def test_ctrl_c_ends_quietly_and_leaves_nothing(folder):
+def test_ctrl_c_ends_quietly_and_leaves_nothing(folder, interruptible):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen(
         [*COMMAND, "-"], env={**os.environ, "TMPDIR": folder}, **pipes
