@@ -6,7 +6,7 @@ from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -15,6 +15,7 @@ from sklearn.model_selection import GroupKFold, StratifiedKFold, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from scoregain import InputError, out_of_fold
 
@@ -157,3 +158,23 @@ def test_the_label_inside_x_is_not_used_and_x_is_not_changed():
 def test_bad_input_names_its_cause(keywords, cause):
     with pytest.raises(InputError, match=cause):
         out_of_fold(**{"estimator": LogisticRegression(), "X": X, "y": Y, **keywords})
+
+
+@pytest.mark.parametrize(("columns", "threads"), [(3, 1), (400, 2)])
+def test_boosting_takes_one_thread_on_a_small_table_only(columns, threads):
+    def openmp_threads():
+        return {
+            pool["num_threads"] for pool in ThreadpoolController().select(user_api="openmp").info()
+        }
+
+    used = []
+
+    class Counting(HistGradientBoostingClassifier):
+        def fit(self, X, y):
+            used.append(openmp_threads())
+            return super().fit(X, y)
+
+    with threadpool_limits(2, user_api="openmp"):
+        out_of_fold(Counting(max_iter=1), np.resize(X, (ROWS, columns)), Y, folds=2)
+        assert openmp_threads() == {2}
+    assert used == [{threads}] * 2

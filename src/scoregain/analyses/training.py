@@ -15,6 +15,7 @@ from scoregain.inputs.settings import is_whole
 from scoregain.inputs.targets import Target
 from scoregain.progress import working
 from scoregain.stats.learners import seeded_copy, weight_keyword
+from scoregain.stats.threads import threads_for
 from scoregain.values.column import count
 
 FEWEST_TO_LEARN = 2
@@ -106,8 +107,9 @@ def _fit_and_score(
 ) -> Floats:
     weighting = {} if weight is None else {str(weight_keyword(model)): weight}
     try:
-        model.fit(seen, label, **weighting)
-        chances = np.asarray(model.predict_proba(unseen), float)
+        with threads_for(model, seen):
+            model.fit(seen, label, **weighting)
+            chances = np.asarray(model.predict_proba(unseen), float)
     except (ValueError, TypeError, KeyError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(

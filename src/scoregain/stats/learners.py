@@ -7,6 +7,7 @@ import numpy as np
 
 from scoregain.arrays import Bools, Floats, Ints
 from scoregain.stats.crossfit import Forecast
+from scoregain.stats.threads import threads_for
 
 
 def boosting(rarer_class: float, rows: int, seed: int) -> Any:
@@ -92,7 +93,8 @@ class LearnerFitter:
         features = np.hstack([self.features[score] for score in scores])
         weighting = {} if weight is None else {str(weight_keyword(self.learner)): weight}
         present, label = np.unique(label, return_inverse=True)
-        model = clone(self.learner).fit(features[train], label, **weighting)
-        chance = np.zeros((np.count_nonzero(held), len(totals)))
-        chance[:, present] = model.predict_proba(features[held])
+        chance, seen = np.zeros((np.count_nonzero(held), len(totals))), features[train]
+        with threads_for(self.learner, seen):
+            model = clone(self.learner).fit(seen, label, **weighting)
+            chance[:, present] = model.predict_proba(features[held])
         return chance
