@@ -218,6 +218,12 @@ class TestLearners:
         assert compare(*draw("xor"), learner=LogisticRegression()).joint_information.value < 0.01
         assert compare(*draw("xor"), learner="boosting").joint_information.value > 0.5
 
+    def test_another_learner_comes_with_a_caution(self):
+        rows = draw("complementary")
+        assert "other_learner" not in codes(compare(*rows))
+        assert "second opinion" in str(compare(*rows, learner="boosting"))
+        assert "other_learner" in codes(compare(*rows, learner=LogisticRegression()))
+
     def test_an_overfitting_learner_cannot_invent_an_ensemble(self):
         y, old, new = draw("both_useless", 2000)
         result = compare(y, logit(expit(old)), new, learner=RandomForestClassifier(20))

@@ -58,7 +58,7 @@ def compare(
         folds: A number of folds, a column of fold ids, or a scikit-learn splitter.
         no_score: Codes that mean a row has no score.
         min_gain: The smallest gain that counts, as a share of the old score's log loss.
-        learner: "spline", "boosting", or a scikit-learn classifier.
+        learner: "spline" or, for a second opinion, "boosting" or a scikit-learn classifier.
         time: When each row was scored. Each period is then forecast from earlier ones alone.
         gap: How long a label takes to arrive: "90 days", "6 months", or a number of `time`'s steps.
         segments: Parts of the population to check for harm.

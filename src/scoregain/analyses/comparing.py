@@ -20,6 +20,12 @@ from scoregain.results.comparison import Comparison
 from scoregain.results.note import Note
 from scoregain.results.slice import Slice
 
+OTHER_LEARNER = Note(
+    "other_learner",
+    "These gains and intervals show what this learner attains on held-out rows. They can miss "
+    "the true information, most on few rows: take them as a second opinion beside the default's.",
+)
+
 
 @dataclass(frozen=True)
 class Options:
@@ -49,6 +55,8 @@ def compare_problem(problem: Problem, options: Options, used: Bools | None) -> C
         )
         warnings += flip_notes(robustness)
     ships = is_spline(options.learner)
+    if not ships:
+        warnings.append(OTHER_LEARNER)
     blend, old_calibrator, new_calibrator = found.blends() if ships else (None, None, None)
     held_out = found.held_out() if ships else None
     added = [note for part in (portability, decomposition) if part for note in part.notes]

@@ -41,7 +41,8 @@ def information(
     """I(score; y | given) in nats: the log loss that the score saves beyond `given`.
 
     `given` is a label, a score, or up to ten of them: a list, a matrix or a frame. The default
-    learner sees interactions between any two columns, but not among three. The other arguments
+    learner sees interactions between any two columns, but not among three. Another learner's
+    interval is about what it attains, and can miss the true information. The other arguments
     are those of `compare`. An `Estimate` has no notes, so rows left out raise a `UserWarning`.
     """
     plan = Plan(weights, groups, folds, confidence, seed)
