@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
@@ -80,6 +81,16 @@ def test_the_best_of_many_useless_scores_is_flattered_only_on_its_own_rows():
 
 
 @pytest.mark.slow
+def test_the_upper_limit_allows_for_a_baseline_that_was_picked():
+    rng = np.random.default_rng(0)
+    risk = rng.standard_normal(3000)
+    y = rng.random(3000) < expit(1.5 * risk)
+    scores = dict(enumerate(expit(risk + rng.standard_normal((10, 3000)))))
+    picked = select(y, scores)
+    given = select(y, scores, incumbent=picked.baseline).gain
+    assert picked.gain.high - picked.gain.value > 1.15 * (given.high - given.value)
+
+
 def test_three_classes():
     y, old, new = CLASSES["complementary"].draw(5000, np.random.default_rng(0))
     result = select(y, {"old": old, "copy": old, "new": new}, incumbent="old")

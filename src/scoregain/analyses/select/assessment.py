@@ -23,21 +23,28 @@ from scoregain.stats.fit.means.stacking import stacker_of
 from scoregain.stats.fit.stacking import Stacker
 from scoregain.stats.inference.gains import SELECTION_DEGREES, Inference
 from scoregain.stats.inference.paired import Spread
+from scoregain.stats.inference.statistic import critical_value
 
 FEWEST_PERIODS = 3
 """With fewer, the spread of a gain between periods cannot be told from that between rows."""
+OWN_SHARE = 0.25
+"""Of the gain over each fold's own baseline, in the lower limit. With a half, two unlike scores
+that tie put it above the truth in one run of ten; with none, a mean of equals is seldom shown."""
 
 
-def between_baselines(named: Estimate, own: Estimate) -> Estimate:
+def between_baselines(named: Estimate, own: Estimate, luck: float) -> Estimate:
     """From the gains over the best single score of all rows, and over each fold's own best.
 
-    The first is too low, as that score was picked for its luck on the held-out rows too. The second
-    is right on average, but too high just where scores tie: a fold then picks the one that does
-    worse on its held-out rows. Their errors run opposite ways, so their mean is the steadiest.
+    The first is too low, as that score was picked for its luck on the held-out rows too: by up to
+    `luck` standard errors. The second is right on average, but too high just where scores tie: a
+    fold then picks the one that does worse on its held-out rows. Their errors run opposite ways, so
+    their mean is the steadiest.
     """
-    value, low = (named.value + own.value) / 2, (named.low + own.low) / 2
-    error = (named.standard_error + own.standard_error) / 2
-    return Estimate(value, low, max(named.high, own.high), error)
+    if named == own and not luck:
+        return named
+    value, error = (named.value + own.value) / 2, (named.standard_error + own.standard_error) / 2
+    low = min((1 - OWN_SHARE) * named.low + OWN_SHARE * own.low, value)
+    return Estimate(value, low, max(named.high + luck * named.standard_error, own.high), error)
 
 
 @dataclass(frozen=True)
@@ -98,7 +105,15 @@ class Assessment:
         choice, *baselines = self._losses
         wobble, mean = self._loss_wobble if self.changed else 0.0, self.inference.mean
         gains = [mean(own - choice, SELECTION_DEGREES, unseen=wobble) for own in baselines]
-        return between_baselines(gains[0], gains[-1])
+        return between_baselines(gains[0], gains[-1], self._luck)
+
+    @property
+    def _luck(self) -> float:
+        """What an upper limit needs to hold whichever candidate was picked as the baseline."""
+        if self.contest.incumbent is not None or not self.changed:
+            return 0.0
+        confidence, size = self.inference.confidence, len(self.contest.names)
+        return critical_value(confidence, np.inf, size) - critical_value(confidence, np.inf)
 
     @property
     def row_gains(self) -> Floats:
@@ -198,9 +213,8 @@ class MetricAssessment(Assessment):
     def gain(self) -> Estimate:
         choice, baseline = self._held_out
         named = self._interval(choice, baseline)
-        if not self.baselines_differ:
-            return named
-        return between_baselines(named, self._interval(choice, self._read(OWN_BASELINE)))
+        own = self._interval(choice, self._read(OWN_BASELINE)) if self.baselines_differ else named
+        return between_baselines(named, own, self._luck)
 
     @cached_property
     def margin(self) -> Margin:
