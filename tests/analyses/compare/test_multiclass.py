@@ -140,6 +140,15 @@ def test_columns_are_matched_by_name_and_swapping_mirrors():
     )
 
 
+def test_a_rule_that_sets_a_few_rows_to_certainty_makes_another_model():
+    rng = np.random.default_rng(0)
+    y, old, _ = CLASSES["complementary"].draw(6000, rng)
+    ruled = np.where(rng.random((6000, 1)) < 0.06, np.eye(3)[y], old)
+    assert compare(y, old, ruled).verdict == "replace"
+    old[::50] = np.eye(3)[y[::50]]
+    assert "rescaling" in compare(y, old, old**2 / (old**2).sum(axis=1, keepdims=True)).reason
+
+
 def test_another_temperature_is_the_same_model():
     y, old, _ = sample()
     result = compare(y, old, softmax(3 * np.log(old) + [0, 1, 0], axis=1))

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import softmax
 
 from scoregain.analyses.targets.charts import class_charts
 from scoregain.analyses.targets.class_pool import ClassPool, column_names
@@ -45,6 +46,7 @@ from scoregain.wording import count, listing
 SCREENED_VALUES, LIKENED_CLASSES = 30_000, 20
 SAME_MODEL = 1 - 1e-9
 """The correlation of centred log probabilities at which two models differ only by rounding."""
+SAME_PROBABILITY = 0.001
 LEAST_ABOVE_FLOOR = 0.9
 """With a smaller share of rows free of exact zeros, that correlation says too little."""
 LINEAR_FAMILY = Note(
@@ -131,10 +133,21 @@ class Multiclass(Family):
         alike = np.array_equal(np.isnan(old[:, 0]), np.isnan(new[:, 0]))
         if not alike or proper.mean() < LEAST_ABOVE_FLOOR:
             return False
-        logs = (view.centred(np.arange(len(self.label))[rows][proper]) for view in self._views)
-        old, new = (np.subtract(log, log.mean(axis=0), out=log) for log in logs)
-        sums = [np.einsum("ij,ij->", *pair) for pair in ((old, new), (old, old), (new, new))]
-        return bool(sums[0] > SAME_MODEL * np.sqrt(sums[1] * sums[2]))
+        places, with_zeros = np.arange(len(self.label))[rows], ~proper & ~np.isnan(old[:, 0])
+        logs = [view.centred(places[proper]) for view in self._views]
+        priors = [log.mean(axis=0) for log in logs]
+        old, new = (np.subtract(log, own, out=log) for log, own in zip(logs, priors, strict=True))
+        shared, *sizes = (
+            np.einsum("ij,ij->", *two) for two in ((old, new), (old, old), (new, new))
+        )
+        if not shared > SAME_MODEL * np.sqrt(sizes[OLD] * sizes[NEW]):
+            return False
+        # The other rows must agree too. Softening cannot undo a 0, so the softer one is sharpened.
+        soft, sharp = np.argsort(sizes)
+        given, wanted = (self._views[at].centred(places[with_zeros]) for at in (soft, sharp))
+        implied = (given - priors[soft]) * shared / sizes[soft] + priors[sharp]
+        gaps = np.abs(softmax(implied, axis=1) - softmax(wanted, axis=1))
+        return bool(gaps.max(initial=0) < SAME_PROBABILITY)
 
     def absent(self, score: int) -> Bools:
         return np.isnan(self._matrices[score][:, 0])
