@@ -310,3 +310,12 @@ def test_sentences_say_that_a_bare_number_is_a_period(first, last):
     assert f"p to {last}, " in result.reason
     assert f"PSI in {last} is" in message(result, "score_drift")
     assert result.looks[-1].period == last.removeprefix("period ")
+
+
+@pytest.mark.parametrize("metric", ["auc", "accuracy"])
+def test_a_verdict_on_a_copy_of_the_champion_does_not_stand_once_they_differ(metric):
+    call = log(12)
+    late = call["time"] >= np.unique(call["time"])[4]
+    call["new"] = np.where(late, 1 - call["old"], call["old"])
+    assert monitor(**only(call, ~late) | {"metric": metric, "tolerance": 0.01}).verdict == "replace"
+    assert monitor(**call | {"metric": metric, "tolerance": 0.01}).verdict != "replace"

@@ -70,11 +70,14 @@ def follow(gains: Gains, rule: Rule, calendar: Calendar, classes: Floats | None)
         scales = 1 / np.maximum(olds + news, 1e-300)
     seen = None if classes is None else classes[tally.period].cumsum(axis=0)
     critical, looks, decided = critical_value(rule.confidence, np.inf), list[Look](), None
+    differed = np.logical_or.accumulate((sequence.means != 0) | (sequence.noise > 0))
     for at, interim in enumerate(sequence.looks):
         gain, margin = scaled(interim.gain, scales[at]), float(rule.margin(olds[at]))
         fewest = interim.units if seen is None else min(interim.units, *seen[at])
         if rows[at] < FEWEST_ROWS or fewest < FEWEST_UNITS:
             gain = Estimate(gain.value, -np.inf, np.inf, np.inf)
+        if decided is not None and differed[at] and not differed[decided]:
+            decided = None  # that was a verdict on a copy of the champion
         verdict = rule.decide(gain, margin) if decided is None else looks[-1].verdict
         if at + 1 < FEWEST_LOOKS and not gain.standard_error and decided is None:
             verdict = "inconclusive"  # the challenger may not have been switched on yet
