@@ -173,9 +173,11 @@ def compare(
     with working("Comparing"), Reader(question.requests(), origin) as reader:
         plain = not (needs_rows or decompose or numeric)
         if plain and isinstance(y, str) and (stream := Stream.of(question, reader)):
-            problem = count_loaded(question, stream.sample())
-            result = compare_problem(problem, min_gain, monotone=monotone, stream=stream)
-            return replace(result, _held_out=partial(_held_out, question, min_gain, monotone))
+            if sample := stream.sample():
+                problem = count_loaded(question, sample)
+                result = compare_problem(problem, min_gain, monotone=monotone, stream=stream)
+                return replace(result, _held_out=partial(_held_out, question, min_gain, monotone))
+            needs_rows = "the weights are too uneven for a sample to stand for the rows"
         return compare_problem(
             read_and_count(question, reader, needs_rows),
             min_gain,

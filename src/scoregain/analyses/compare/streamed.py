@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import norm
 
 from scoregain.analyses.common.problem import Problem, Question
 from scoregain.analyses.targets.multiclass import Multiclass
@@ -29,6 +30,9 @@ SAMPLED_VALUES, FEWEST_SAMPLED, MOST_SAMPLED = 3_000_000, 20_000, 300_000
 """The sample's probabilities for each model, and its rows."""
 WORTH_STREAMING = 2.5
 """Samples that a file must hold. A smaller one is read whole."""
+
+FEWEST_EFFECTIVE_ROWS = 500
+"""That a sample is expected to have, by Kish's count of the weights."""
 
 
 class Stream:
@@ -84,16 +88,23 @@ class Stream:
             }
             yield Loaded(columns, []), rng.random(len(columns["y"][0])) < self.share
 
-    def sample(self) -> Loaded:
+    def sample(self) -> Loaded | None:
+        """None if a few rows hold so much of the weight that it would not stand for the file."""
         parts: dict[tuple[str, int], list[Column]] = defaultdict(list)
         rows, start, table = list[Ints](), 0, self._batches.table
+        mass = length = 0.0
         for batch, chosen in self.batches():
+            if weights := batch.optional("weights"):
+                weight = _weights(weights.take(np.flatnonzero(~batch.one("y").missing)))
+                mass, length = mass + weight.sum(), np.hypot(length, norm(weight))
             for name, own in batch.take(kept := np.flatnonzero(chosen), []).columns.items():
                 for at, column in enumerate(own):
                     # Its own way to locate a row would keep the whole batch in memory.
                     parts[name, at].append(replace(column, locate=table.locate))
             rows.append(start + kept)
             start += len(chosen)
+        if mass < np.sqrt(FEWEST_EFFECTIVE_ROWS / self.share) * length:
+            return None
         sampled = np.concatenate(rows)
         columns = {
             name: [
