@@ -100,6 +100,27 @@ def test_a_score_that_spells_out_its_labels_is_stopped_though_it_is_no_near_copy
     assert drawn.compared(accept="gain_from_folds")[0].verdict in PROMOTIONS
 
 
+def test_so_is_one_that_noise_has_blurred():
+    rng = np.random.default_rng(0)
+    old, level = rng.standard_normal(2000), rng.integers(5, size=2000)
+    y = rng.logistic(size=2000) < old - 1.5
+    new = (np.bincount(level, y)[level] - y) / (np.bincount(level)[level] - 1)
+    new *= 1 + 0.01 * rng.standard_normal(2000)
+    for result in (compare(y, old, new), scoregain.select(y, {"old": old, "new": new})):
+        assert (result.verdict, "gain_from_folds" in codes(result)) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize("kind", ["codes", "fractions"])
+def test_an_honest_feature_may_zigzag(kind):
+    rng = np.random.default_rng(0)
+    old, new = rng.standard_normal(4000), rng.integers(12, size=4000)
+    y = new % 2
+    if kind == "fractions":
+        new = rng.random(4000)
+        y = rng.logistic(size=4000) < 4 * np.sin(20 * new)
+    assert compare(y, old, new).verdict == "replace"
+
+
 def test_a_rule_for_both_ends_of_a_score_is_no_giveaway():
     old, new = np.random.default_rng(0).integers(7, size=(2, 2000))
     result = compare(np.abs(new - 3) > 1, old, new)

@@ -11,6 +11,7 @@ from scoregain.results.comparison import Verdict
 from scoregain.results.estimate import Estimate
 from scoregain.results.note import Note
 from scoregain.stats.binning.table import CountTable
+from scoregain.stats.inference.diagnostics.giveaway import ZIGZAG_TURNS
 from scoregain.stats.inference.diagnostics.homogeneity import folds_differ
 from scoregain.stats.inference.gains import NEW, OLD, Fits
 from scoregain.values.loss import LOG_LOSS
@@ -20,8 +21,6 @@ NEAR_COPY = 0.95
 """The correlation above which the difference of two scores is mostly their folds' doing."""
 ROUGH_COPY = 0.5
 """Below this correlation, a score that zigzags is likelier to be a code for categories."""
-ZIGZAG_TURNS = 3
-"""An honest risk may be U-shaped, or have a hump beside that."""
 FEWEST_ROWS_A_FOLD = 100
 """In smaller folds a row's own label moves the ranks of the others, and so shows in its own."""
 KEPT_IF_MONOTONE = 0.5
@@ -80,7 +79,7 @@ def guard_pair(
     if settled:
         return guards
     given = (problem.pooled or problem).family
-    giveaways = [name for score, name in enumerate(given.names) if given.gives_away(score)]
+    giveaways = [name for score, name in enumerate(given.names) if given.gives_away(pooled, score)]
     leaks = giveaway_guards(giveaways, given.table, guards)
     guards += leaks
     # Of many classes, the monotone fit repairs no class's temperature: a model that needs it is
@@ -209,8 +208,8 @@ def giveaway_guards(names: list[str], table: CountTable, fired: Iterable[Guard])
     if not names or copied or table.sample.members is not None:
         return []
     message = (
-        f"The rows' labels can be read off {listing(names)}: values that hold only events "
-        "alternate with values that hold none. A row's score does that when it comes from "
+        f"The rows' labels can be read off {listing(names)}: values that hold many events "
+        "alternate with values that hold few. A row's score does that when it comes from "
         "leaving that row out, and is of no use on new rows. Make the score by a few large folds "
         "and give them as `folds`, or score later rows with one model."
     )

@@ -29,7 +29,6 @@ from scoregain.engines.repeats import find_repeated_numbers, find_repeats_in
 from scoregain.results.comparison import Verdict
 from scoregain.results.note import Note
 from scoregain.stats.binning.folds import likeness, normal_scores
-from scoregain.stats.inference.diagnostics.giveaway import cells_give_away
 from scoregain.stats.inference.diagnostics.homogeneity import (
     fold_information,
     fold_lead,
@@ -129,10 +128,9 @@ def giveaways(given: Contest, assessment: Assessment) -> list[str]:
     """The scores of the baseline and the choice off which the rows' labels can be read."""
     if not isinstance(pool := given.pool, CurvePool) or given.loss:
         return []
-    final, rows = assessment.final, np.ones(len(given.label), dtype=np.intp)
+    final = assessment.final
     used = dict.fromkeys([*final.baseline.candidates, *final.choice.candidates])
-    curves = {given.names[at]: pool.candidates[at] for at in used}
-    return [name for name, own in curves.items() if cells_give_away(own.key, rows, own.axis)]
+    return [given.names[at] for at in used if pool.candidates[at].gives_away()]
 
 
 def leans_on_near_copies(assessment: Assessment) -> bool:

@@ -22,9 +22,10 @@ from scoregain.stats.fit.binomial import fit_curve, log_losses
 from scoregain.stats.fit.crossfit import Training
 from scoregain.stats.fit.design import make_basis
 from scoregain.stats.fit.monotone import monotone_logits
-from scoregain.stats.fit.newton import one_blas_thread
+from scoregain.stats.fit.newton import Fit, one_blas_thread
 from scoregain.stats.fit.stacking import QuadraticLoss, Stack
 from scoregain.stats.fit.subset import StackTerm, StackTerms, members
+from scoregain.stats.inference.diagnostics.giveaway import cells_give_away, rate_zigzags
 from scoregain.threads import side_by_side
 from scoregain.wording import listing
 
@@ -139,10 +140,8 @@ class ScoreCurves:
 
     def calibrate(self, training: Training, margin: float) -> tuple[Shape, Shape]:
         """The monotone curve, and the free one where that is materially better."""
-        others, events = sum_by(self.key, training.weight, 2 * self.axis.size).reshape(-1, 2).T
-        totals, ordered = events + others, self.axis.ordered
-        cells, offset = np.arange(self.axis.size)[:, None], float(training.offset[0])
-        _, fit = fit_curve(self.basis, cells, (events, totals, offset), ordered, self.encoder.mass)
+        ordered, offset = self.axis.ordered, float(training.offset[0])
+        events, totals, fit = self._free_fit(training.weight, offset)
         logit, degrees_of_freedom = fit.logit.copy(), max(fit.degrees_of_freedom - 2, 0)
         logit[:ordered] = monotone_logits(logit[:ordered], totals[:ordered], offset)
         monotone = self.shape(logit, fit.coefficients[0], degrees_of_freedom, monotone=True)
@@ -150,6 +149,20 @@ class ScoreCurves:
         if one_way - free < max(margin, 1):
             return monotone, monotone
         return monotone, self.shape(fit.logit, fit.coefficients[0], degrees_of_freedom)
+
+    def gives_away(self) -> bool:
+        """Whether a row's label can be read off its score, as after leaving that row out."""
+        if cells_give_away(self.key, rows := np.ones(len(self.key), dtype=np.intp), self.axis):
+            return True
+        _, totals, fit = self._free_fit(rows.astype(float), 0.0)
+        return rate_zigzags(self.axis, totals, fit.logit)
+
+    def _free_fit(self, weight: Floats, offset: float) -> tuple[Floats, Floats, Fit]:
+        """With the events and the totals by cell."""
+        others, events = sum_by(self.key, weight, 2 * self.axis.size).reshape(-1, 2).T
+        cells, counts = np.arange(self.axis.size)[:, None], (events, events + others, offset)
+        _, fit = fit_curve(self.basis, cells, counts, self.axis.ordered, self.encoder.mass)
+        return events, events + others, fit
 
     def shape(
         self,

@@ -274,7 +274,7 @@ class Family(Protocol):
         """How often a score's own curve turns, and goes far back."""
         return 0
 
-    def gives_away(self, score: int) -> bool:
+    def gives_away(self, fits: Fits, score: int) -> bool:
         """Whether a row's label can be read off its score, as after leaving that row out."""
         return False
 

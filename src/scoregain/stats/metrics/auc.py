@@ -42,7 +42,7 @@ class DeLong:
         self.sample, self.side = sample, event.astype(np.intp)
         self.mass = np.bincount(self.side, sample.weight, 2)
         if sample.members is None:
-            units = self.mass**2 / np.bincount(self.side, sample.weight_squared, 2)
+            units = self.mass**2 / np.bincount(self.side, sample.weight_squared, 2).clip(1e-300)
         else:
             units = np.array([sample.effective_units(~event), sample.effective_units(event)])
         self.usable = units.min() > 1 + 1e-9

@@ -65,8 +65,8 @@ class Matthews(TermMetric):
     def combine(self, sums: Sequence[Any], actual: Floats) -> Any:
         # With one class predicted the spread is 0 but for rounding, and so is the metric.
         varied = (sums[1] > 1e-10) & (np.count_nonzero(actual) > 1)
-        spread = np.where(varied, sums[1] * (actual @ (1 - actual)), np.inf)
-        return sums[0] / np.sqrt(spread)
+        spread = sums[1] * (actual @ (1 - actual))
+        return sums[0] / np.sqrt(np.where(varied & (spread > 0), spread, np.inf))
 
 
 class QuadraticKappa(TermMetric):

@@ -1,10 +1,12 @@
 """Signs that a held-out row's label can be read off, rather than predicted."""
 
 import numpy as np
+from scipy.special import expit
 
 from scoregain.arrays import Floats, Ints
 from scoregain.stats.binning.axis import Axis
 from scoregain.stats.binning.table import distinct_rows, sum_by
+from scoregain.stats.fit.monotone import count_turns
 
 CERTAIN = 0.98
 FEWEST_ROWS_IN_A_BIN = 20
@@ -12,6 +14,10 @@ MOST_COPIES = 20
 FEWEST_SWITCHES = 3
 """Of the label, along a score. A rule for both its ends makes two."""
 FEWEST_FACING_ROWS = 20
+ZIGZAG_TURNS = 3
+"""An honest risk may be U-shaped, or have a hump beside that."""
+MOST_CLAIMED = 1 / 8
+"""Of the label's variance. A feature that is spread evenly from 0 to 1 has a third or more."""
 
 
 def certain_share(values: Floats, label: Ints, wanted: int, *, ordered: bool) -> float:
@@ -39,6 +45,8 @@ def cells_give_away(key: Ints, rows: Ints, axis: Axis) -> bool:
     cells differ in their labels, the rows within a cell differ too. `key` is twice the cell, plus
     the label.
     """
+    if _is_code(axis):
+        return False
     others, events = sum_by(key, rows, 2 * axis.size).reshape(-1, 2)[: axis.ordered].T
     others, events = others[others + events > 0], events[others + events > 0]
     side = np.sign(events) - np.sign(others)
@@ -46,6 +54,23 @@ def cells_give_away(key: Ints, rows: Ints, axis: Axis) -> bool:
     facing = (np.minimum(size[1:], size[:-1]) - 1) @ switches
     mixed = np.minimum(others, events).sum()
     return bool(switches.sum() >= FEWEST_SWITCHES and facing >= max(FEWEST_FACING_ROWS, 2 * mixed))
+
+
+def rate_zigzags(axis: Axis, mass: Floats, logit: Floats) -> bool:
+    """The same where rounding or noise has blurred the cells: the score passes for an event rate
+    that varies little, yet its fitted risk swings to and fro. Both arrays are by cell."""
+    seen = np.flatnonzero(mass[: axis.ordered])
+    if count_turns(logit[seen]) < ZIGZAG_TURNS or not 0 <= axis.centres[0] <= axis.centres[-1] <= 1:
+        return False
+    share, claimed = mass[seen] / mass[seen].sum(), axis.centres[seen]
+    rate, mean = share @ expit(logit[seen]), share @ claimed
+    narrow = share @ (claimed - mean) ** 2 < MOST_CLAIMED * rate * (1 - rate)
+    return bool(narrow and abs(mean - rate) < min(rate, 1 - rate) / 4)
+
+
+def _is_code(axis: Axis) -> bool:
+    """Whole numbers and words may name categories, whose order means nothing."""
+    return np.array_equal(axis.edges, np.floor(axis.edges))
 
 
 def twins_across_folds(features: list[Floats], label: Ints, fold: Ints) -> int:
