@@ -44,6 +44,7 @@ nav:
       - measured/checks.md
       - measured/selection.md
       - measured/rules.md
+      - measured/speed.md
   - Look-up:
       - reference.md
       - api.md
