@@ -8,7 +8,7 @@ import numpy as np
 
 from scoregain.analyses.apply.doubts import Doubts
 from scoregain.analyses.apply.other_files import read_other_files
-from scoregain.analyses.apply.places import Placed, place_inputs
+from scoregain.analyses.apply.places import Placed, place_inputs, wants_by_file
 from scoregain.deploy.blend import Blend
 from scoregain.deploy.points import Points
 from scoregain.deploy.rule import Rule
@@ -23,7 +23,6 @@ from scoregain.files.table import Workspace, open_workspace
 from scoregain.files.write import Batch, OutputPath, write_batches
 from scoregain.progress import tracked
 from scoregain.values.column import Column
-from scoregain.values.fields import Want, spellings
 from scoregain.values.names import match_names, places_of
 from scoregain.values.naming import Named
 from scoregain.values.nested import is_within
@@ -72,12 +71,7 @@ def _open(
     path: str | None, placed: Sequence[Placed], origin: Origin, workspace: Workspace
 ) -> dict[str, Source]:
     """Each table once, under every name that it was given by."""
-    ids = [] if origin.id is None else [Want("id", name, False) for name in spellings(origin.id)]
-    wanted = {} if path is None else {path: [*ids]}
-    for place in placed:
-        if not place.reference.is_array:
-            file = str(place.file or path)
-            wanted.setdefault(file, [*ids]).extend(place.input.wants(place.argument))
+    wanted = wants_by_file(path, placed, origin.id)
     sources, misfits = dict[str, Source](), list[InputError | None]()
     for file in wanted:
         if file not in sources:

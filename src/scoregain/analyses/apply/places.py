@@ -13,6 +13,7 @@ from scoregain.deploy.table_input import Input
 from scoregain.errors import InputError
 from scoregain.files.references import STANDARD_STREAM, Reference, parse_reference, parse_references
 from scoregain.files.storage.folders import could_be_of_array, model_files, model_name
+from scoregain.values.fields import Want, spellings
 from scoregain.wording import listing
 
 
@@ -31,6 +32,19 @@ class Placed:
     @property
     def reference(self) -> Reference:
         return Reference(self.file, self.input.name)
+
+
+def wants_by_file(
+    path: str | None, placed: Sequence[Placed], id: str | None, argument: str | None = None
+) -> dict[str, list[Want]]:
+    """The columns to look for in each file. Messages name the `argument`, if one is given."""
+    ids = [] if id is None else [Want("id", name, False) for name in spellings(id)]
+    wanted = {} if path is None else {path: [*ids]}
+    for place in placed:
+        if not place.reference.is_array:
+            own = place.input.wants(argument or place.argument)
+            wanted.setdefault(str(place.file or path), [*ids]).extend(own)
+    return wanted
 
 
 def place_inputs(

@@ -7,7 +7,7 @@ import numpy as np
 
 from scoregain.analyses.apply.doubts import Doubts
 from scoregain.analyses.apply.other_files import read_other_files
-from scoregain.analyses.apply.places import Placed, place_inputs
+from scoregain.analyses.apply.places import Placed, place_inputs, wants_by_file
 from scoregain.analyses.select.submission.names import under_test_names
 from scoregain.arrays import Floats
 from scoregain.deploy.blend import Blend
@@ -23,7 +23,6 @@ from scoregain.files.storage.folders import model_files
 from scoregain.files.table import Workspace
 from scoregain.results.selection import Selection
 from scoregain.values.column import Column, Role
-from scoregain.values.fields import Want, spellings
 from scoregain.values.names import match_names, places_of
 from scoregain.wording import listing
 
@@ -106,11 +105,7 @@ def _names_at(blend: Blend, origin: Origin, workspace: Workspace) -> list[str]:
 def _open(
     path: str | None, placed: Sequence[Placed], origin: Origin, workspace: Workspace
 ) -> dict[str, Source]:
-    ids = [] if origin.id is None else [Want("id", name, False) for name in spellings(origin.id)]
-    wanted = {} if path is None else {path: [*ids]}
-    for place in placed:
-        if not place.reference.is_array:
-            wanted.setdefault(str(place.file), [*ids]).extend(place.input.wants("predict"))
+    wanted = wants_by_file(path, placed, origin.id, "predict")
     sources = {file: open_source(file, origin, own, workspace)[0] for file, own in wanted.items()}
     for place in placed:
         if not place.mapped and (source := sources.get(str(place.file))):
