@@ -216,3 +216,15 @@ def test_real_files_with_the_same_column_names(public_data):
         f"{boosted}:prediction_*",
     )
     assert run_json("compare", *flags)["verdict"] == "replace"
+
+
+def test_a_fold_that_holds_most_of_a_class_drops_out_of_its_own_fit():
+    rng = np.random.default_rng(0)
+    y, (old, new) = rng.integers(3, size=8000), rng.dirichlet(np.full(4, 50), (2, 8000))
+    fold, held_out = np.arange(8000) % 5, []
+    y[:5] = 3
+    for rows in (0, 8):
+        y[5 : 5 + 5 * rows : 5] = 3
+        result = compare(y, old, new, folds=fold, accept="folds_differ")
+        held_out.append(np.log(result.held_out_proba()[fold == 0, 3]).mean())
+    assert held_out[1] == pytest.approx(held_out[0], abs=0.1)

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from scoregain.arrays import Floats
+from scoregain.arrays import Floats, Ints
+from scoregain.stats.binning.table import sum_by
 from scoregain.stats.fit.classes.design import ClassDesign
 from scoregain.stats.fit.classes.multinomial import Multinomial
+from scoregain.stats.fit.crossfit import Training
 from scoregain.stats.fit.newton import (
     FIXED,
     Fit,
@@ -42,13 +44,13 @@ def refit_without(
     Gradients add up over the folds, so on many rows this is one step from the fit to all of them.
     """
     design, start, held = whole.design, fit.coefficients, whole.among([fold])
-    if not whole.exact:
+    rows = np.concatenate([block.rows for block in held.blocks])
+    if not whole.exact and (design.wide or not _hold_most_of_a_class(rows, whole.training)):
         gradient, gram = whole.derivatives(start)
         gradient = gradient - whole.sums(start).gradients[fold] - fit.ridge * start
         gram = gram * (1 - whole.fold_weights[fold] / whole.total)
         stepped = start + newton_direction(gradient, gram, fit.ridge, start, _limits(design, 0))
         held.losses(stepped, held_out)
-        rows = np.concatenate([block.rows for block in held.blocks])
         far = rows[np.abs(held_out.take(rows) - fitted.take(rows)) > LONGEST_STEP]
         if not whole.training.weight[far].any():
             return stepped
@@ -58,6 +60,13 @@ def refit_without(
     refit = minimise(rest.evaluate, rest.derivatives, fit.ridge, start, tolerance, limits)
     held.losses(refit, held_out)
     return refit
+
+
+def _hold_most_of_a_class(rows: Ints, training: Training) -> bool:
+    """A free intercept then has further to go than one step takes it."""
+    label, weight = training.label, training.weight
+    totals = sum_by(label, weight)
+    return bool((sum_by(label.take(rows), weight.take(rows), len(totals)) > totals / 2).any())
 
 
 def _limits(design: ClassDesign, least_fall: float) -> Limits:
