@@ -1,7 +1,6 @@
 """Fit: the choice of candidates, and of their rule, is made afresh inside every fold or period."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -52,27 +51,17 @@ class _Chosen:
 
 def choose_in_folds(contest: Contest, training: Training) -> FoldChoices:
     rows, size, hints = len(contest.label), len(contest.names), list[StackTerms]()
-    splits, begun = splits_of(contest.rows.fold, contest.timeline), Future[Chooser]()
+    final = Chooser(contest, training, hints)  # its search waits for the folds' hints
+    splits, (named,) = splits_of(contest.rows.fold, contest.timeline), final.baseline.candidates
     logits, base = np.empty((3, len(training.offset), rows)), np.empty(rows)
     # A numeric label's losses can be of any size, and their differences far smaller.
     alone, adds = np.empty((2, size, rows), dtype=float if contest.loss else np.float32)
 
-    def begin_final() -> None:
-        """As far as its search goes without the folds' hints."""
-        try:
-            begun.set_result(Chooser(contest, training, hints))
-        except BaseException as error:
-            begun.set_exception(error)
-        _ = begun.result().unhinted
-
-    def choose(split: tuple[Bools, Bools] | None) -> _Chosen | None:
+    def choose(split: tuple[Bools, Bools]) -> _Chosen:
         """Each fold writes to its own rows alone."""
-        if split is None:
-            begin_final()
-            return None
         train, held = split[0], np.flatnonzero(split[1])
         chooser = Chooser(contest, replace(training, weight=training.weight * train))
-        sides = chooser.choice, chooser.alone(*begun.result().baseline.candidates), chooser.baseline
+        sides = chooser.choice, chooser.alone(named), chooser.baseline
         for logit, side in zip(logits, sides, strict=True):
             logit[:, held] = contest.pool.forecast(chooser.ship(side), side.candidates, split[1])
         base[held] = chooser.stacker.losses(chooser.base)[held]
@@ -87,7 +76,7 @@ def choose_in_folds(contest: Contest, training: Training) -> FoldChoices:
     values = logits[0].size * size
     shared = contest.goal is None and FEWEST_SHARED_VALUES <= values <= MOST_SHARED_VALUES
     chosen_in, decisions = np.zeros(size, dtype=np.intp), []
-    for chosen in filter(None, side_by_side(choose, [None, *splits], values if shared else 0)):
+    for chosen in side_by_side(choose, splits, values if shared else 0):
         chosen_in[list(chosen.candidates)] += 1
         decisions.append(chosen.decisions)
         if chosen.hint is not None:
@@ -95,6 +84,4 @@ def choose_in_folds(contest: Contest, training: Training) -> FoldChoices:
     kept = np.logical_or.reduce([held for _, held in splits]) if contest.timeline else slice(None)
     losses_found = base[kept], alone[:, kept], adds[:, kept]
     assessed = np.arange(rows)[kept]
-    return FoldChoices(
-        begun.result(), assessed, logits[..., kept], decisions, *losses_found, chosen_in
-    )
+    return FoldChoices(final, assessed, logits[..., kept], decisions, *losses_found, chosen_in)

@@ -125,26 +125,21 @@ class Chooser:
     @unlocked_cached_property
     def smallest(self) -> Choice:
         """The set in which every score earns its price."""
-        choice, found = self.unhinted
-        if self.may_be_rich:
-            hinted = (self.free.best_from(h) for h in dict.fromkeys(self.hints) if h not in found)
-            rich = min([*found.values(), *hinted], key=self.free.total)
-            choice = self._preferred(choice, Choice(self.free, rich))
-        same = choice.candidates == self.baseline.candidates
-        return self.baseline if same or choice.total > self.baseline.total else choice
-
-    @unlocked_cached_property
-    def unhinted(self) -> tuple[Choice, dict[StackTerms, StackTerms]]:
-        """The best monotone choice, and where the richer search leads from its own starts."""
         best = min((((at,),) for at in range(self.size)), key=self.monotone.total)
         starts = dict.fromkeys([self.baseline.terms, best])
         simple = min(map(self.monotone.best_from, starts), key=self.monotone.total)
+        starts = dict.fromkeys(
+            [simple, *(c.terms for c in (self.best, self.baseline) if c.rich), *self.hints]
+        )
         choice = Choice(self.monotone, simple)
         mean = plain_mean(self._ranked(self.monotone), self.margin, self.incumbent)
         if mean and mean.total < choice.total:
             choice = mean
-        starts = dict.fromkeys([simple, *(c.terms for c in (self.best, self.baseline) if c.rich)])
-        return choice, {start: self.free.best_from(start) for start in starts if self.may_be_rich}
+        if self.may_be_rich:
+            rich = min(map(self.free.best_from, starts), key=self.free.total)
+            choice = self._preferred(choice, Choice(self.free, rich))
+        same = choice.candidates == self.baseline.candidates
+        return self.baseline if same or choice.total > self.baseline.total else choice
 
     def decision(self, choice: Choice) -> Decision | None:
         """The rule for the choice, tuned on the training rows, if the metric needs one."""
