@@ -24,7 +24,7 @@ from scoregain.stats.binning.axis import (
 )
 from scoregain.stats.binning.folds import average_fold
 from scoregain.stats.binning.keyed import spread_rows
-from scoregain.stats.binning.table import correlation, sum_by
+from scoregain.stats.binning.table import correlation, is_even
 from scoregain.threads import side_by_side
 
 MOST_RANKED_ROWS = 500_000
@@ -48,11 +48,11 @@ def find_axes(
 
     `fuller` has more of the values of any score that few of a survey's rows have.
     """
-    weight = rows.weight
-    coordinates = for_each_score(partial(coordinate_of, weight=weight, units=rows.units), scores)
+    weight, uneven = rows.weight, None if rows.even else rows.weight
+    coordinates = for_each_score(partial(coordinate_of, weight=uneven, units=rows.units), scores)
     for at, score in enumerate(fuller):
         if score:
-            coordinates[at] = coordinate_of(score, np.ones(size := len(score.values)), size)
+            coordinates[at] = coordinate_of(score, None, len(score.values))
     some = spread_rows(len(weight), CORRELATED_ROWS)
     pairs = zip(scores, coordinates, strict=True) if len(scores) > 1 else ()
     placed = [_placed(coordinate, score.values[some]) for score, coordinate in pairs]
@@ -70,13 +70,15 @@ def _placed(coordinate: Coordinate, values: Floats) -> Floats:
     return placed
 
 
-def coordinate_of(score: Score, weight: Floats, units: int) -> Coordinate:
-    if len(weight) > MOST_RANKED_ROWS and is_even(weight) and not score.categories:
+def coordinate_of(score: Score, weight: Floats | None, units: int) -> Coordinate:
+    """`weight` is None if all rows have the same."""
+    if len(score.values) > MOST_RANKED_ROWS and weight is None and not score.categories:
         sketched = sketch_rows(score.ascending)
     else:
         distinct, codes = score.ranked
-        alike = len(distinct) == len(weight) and is_even(weight)
-        sketched = sketch(distinct, weight if alike else sum_by(codes, weight)[: len(distinct)])
+        alike = weight is None and len(distinct) == len(codes)
+        mass = np.ones(len(codes), np.intp) if alike else np.bincount(codes, weight)
+        sketched = sketch(distinct, mass[: len(distinct)])
     return find_coordinate(*sketched, units, is_probability=score.is_probability)
 
 
@@ -85,8 +87,8 @@ def cells_of(score: Score, axis: Axis, *, narrow: bool = False) -> Ints:
     kind: Any = np.int16 if narrow and axis.size < 2**15 else np.intp
     if not score.is_ranked:
         values = score.values if score.level is None else np.nan_to_num(score.values)
-        proper = values.min() >= 0 and values.max() <= 1
-        cells = Lookup.of(axis.edges, is_probability=bool(proper)).cells(values, kind)
+        proper = not (score.extremes[0] < 0 or score.extremes[1] > 1)
+        cells = Lookup.of(axis.edges, is_probability=proper).cells(values, kind)
         return (
             cells
             if score.level is None
@@ -100,14 +102,11 @@ def cells_of(score: Score, axis: Axis, *, narrow: bool = False) -> Ints:
 
 def features_of(score: Score, weight: Floats, units: int) -> Floats:
     """What a learner sees of a score: its standardised coordinate, and a flag for each level."""
-    placed = np.nan_to_num(coordinate_of(score, weight, units).standardised(score.values))
+    coordinate = coordinate_of(score, None if is_even(weight) else weight, units)
+    placed = np.nan_to_num(coordinate.standardised(score.values))
     levels = 0 if score.level is None else len(score.levels)
     flags = [score.level == level for level in range(levels)]
     return np.column_stack([placed, *flags])
-
-
-def is_even(weight: Floats) -> bool:
-    return not np.count_nonzero(weight != weight[0])
 
 
 def for_each_score(work: Callable[[Score], PerScore], scores: Sequence[Score]) -> list[PerScore]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,7 +16,6 @@ from scoregain.engines.axes import (
     find_axes,
     follows,
     for_each_score,
-    is_even,
 )
 from scoregain.engines.rows import FOLD, Rows
 from scoregain.engines.sums import Entries, RowValues, tabulate
@@ -97,6 +96,12 @@ class Counted:
     def batches(self) -> Batches[tuple[Rows, Scored]]:
         return self.rows.batches(self.scored, self.read)
 
+    @cached_property
+    def masses(self) -> list[Floats]:
+        """For each score, the weight in each of its cells."""
+        pairs = zip(self.table.cells.T, self.axes, strict=True)
+        return [sum_by(cells, self.table.sample.weight, axis.size) for cells, axis in pairs]
+
     def absent(self, score: int) -> Bools:
         """The entries that have no score."""
         return self.scales[score].absent(self.table.cells[:, score])
@@ -117,7 +122,7 @@ class Counted:
         exact: list[float | None] = [None] * len(scores)
         if self.entry is not None:
             kept = None if chosen.all() else chosen[self.entry]
-            if len(event) <= MOST_RANKED_ROWS or not is_even(self.rows.weight):
+            if len(event) <= MOST_RANKED_ROWS or not self.rows.even:
                 rows = slice(None) if kept is None else kept
                 sample = self.rows.sample if kept is None else self.rows.sample.where(kept)
                 rank = [score.ranked[1][rows] for score in scores]
@@ -130,18 +135,31 @@ class Counted:
     def raw_losses(self, score: int, *, reverse: bool) -> Floats:
         """Each entry's mean uncalibrated log loss, if the score is a probability."""
         if self.entry is not None:
-            losses, weight = _log_losses(self.scored, score, reverse), self.rows.weight
-            losses *= weight
-            return np.asarray(sum_by(self.entry, losses) / weight.sum() / self.table.sample.weight)
+            return self._mean_losses(score, reverse=True) if reverse else self._stated_losses[score]
         if not reverse:
             return self.losses[score]
         count = partial(_row_values, self.axes, lambda scored: [_log_losses(scored, score, True)])
         return np.asarray(tabulate(self.rows, self.scored, self.read, count).terms[0])
 
+    @cached_property
+    def _stated_losses(self) -> dict[int, Floats]:
+        """Those of all probabilities at once, so that each can have a thread."""
+        rated = [at for at, scale in enumerate(self.scales) if scale.is_probability]
+        found = side_by_side(self._mean_losses, rated, len(rated) * len(self.rows))
+        return dict(zip(rated, found, strict=True))
+
+    def _mean_losses(self, score: int, *, reverse: bool = False) -> Floats:
+        assert self.entry is not None
+        losses, weight = _log_losses(self.scored, score, reverse), self.rows.weight
+        if self.rows.even:
+            return sum_by(self.entry, losses) / self.table.sample.rows
+        losses *= weight
+        return np.asarray(sum_by(self.entry, losses) / weight.sum() / self.table.sample.weight)
+
     def certain_misses(self, score: int, *, reverse: bool) -> int:
         """The rows in which the score gave a probability of 0 to what happened."""
-        values = self.scored.scores[score].values
-        if np.nanmin(values) > 0 and np.nanmax(values) < 1:
+        least, greatest = self.scored.scores[score].extremes
+        if least > 0 and greatest < 1:
             return 0
         return self.batches.sum(
             lambda batch: int(np.count_nonzero(_given_to_label(batch[1], score, reverse) <= 0))
@@ -250,8 +268,9 @@ def _exact_auc(score: Score, event: Bools, rows: Bools | None) -> float | None:
     for at, (start, stop) in enumerate(pairwise(starts.tolist())):
         run = slice(at * SEARCHED_RUN, (at + 1) * SEARCHED_RUN)
         below[run] = start + ascending[start:stop].searchsorted(events[run])
-    tied = ascending[np.minimum(below + 1, len(ascending) - 1)] == events
     through = below + 1
-    through[tied] = np.searchsorted(ascending, events[tied], "right")
+    if score.distinct_values < len(ascending):
+        tied = ascending.take(through, mode="clip") == events
+        through[tied] = np.searchsorted(ascending, events[tied], "right")
     doubled = below.sum(dtype=float) + through.sum(dtype=float) - len(events) ** 2
     return float(doubled / (2 * len(events) * (len(event) - len(events))))

@@ -221,5 +221,4 @@ def _is_coarse(score: Score) -> bool:
 
 
 def _seldom_ties(score: Score) -> bool:
-    ascending = score.ascending
-    return int(np.count_nonzero(ascending[1:] != ascending[:-1])) > SELDOM_TIED * len(score.values)
+    return score.distinct_values - 1 > SELDOM_TIED * len(score.values)

@@ -11,7 +11,7 @@ from scoregain.engines import limits
 from scoregain.inputs.loaded import Loaded, PerRow, Value
 from scoregain.inputs.strata import Stratum
 from scoregain.inputs.timing.periods import Periods
-from scoregain.stats.binning.table import CountTable, Sample
+from scoregain.stats.binning.table import CountTable, Sample, is_even
 from scoregain.stats.inference.row_order import RowOrder
 from scoregain.values.batches import Batches, InMemory
 
@@ -57,6 +57,11 @@ class Rows:
             return float(self.size)
         batches = self.batches(None, lambda _: None)
         return self.largest_weight * float(batches.sum(lambda batch: batch[0].weight.sum()))
+
+    @cached_property
+    def even(self) -> bool:
+        """Whether all rows have the same weight. A survey holds the least and the greatest."""
+        return is_even(self.weight)
 
     @property
     def folds(self) -> int:

@@ -12,12 +12,17 @@ from numpy.typing import NDArray
 
 from scoregain.arrays import Floats, Ints
 from scoregain.engines import limits
-from scoregain.engines.axes import is_even
 from scoregain.engines.lookup import CHUNK
 from scoregain.engines.members import BatchMembers, EntryMembers, MomentMembers, RowLines
 from scoregain.engines.rows import Rows
 from scoregain.inputs.loaded import PerRow, Value
-from scoregain.stats.binning.table import Members, RowMembers, Sample, distinct_rows, sum_by
+from scoregain.stats.binning.table import (
+    Members,
+    RowMembers,
+    Sample,
+    distinct_rows,
+    sum_by,
+)
 from scoregain.threads import side_by_side
 from scoregain.values.batches import combined
 
@@ -82,7 +87,7 @@ def tabulate(
     values = count(rows, here)
     if rows.survey is None:
         keys, entry = number_entries(values.keys)
-        summed = _summed(keys, entry, _addends(rows.weight, even := _even(rows.weight), values, ()))
+        summed = _summed(keys, entry, _addends(rows.weight, even := _even(rows), values, ()))
         entries = _entries(_with_weights(summed, even), len(values.terms), entry)
         if rows.group is not None:
             entries = _grouped(entries, RowMembers(entry, rows.group, rows.weight / entries.total))
@@ -97,7 +102,7 @@ def tabulate(
     # In units of their own size, the amounts lose no digits beside the 1 that the shares sum to.
     units = [float(np.abs(amount).mean()) or 1.0 for amount in values.amounts]
     batches = rows.batches(here, read).map(lambda batch: (batch[0], count(*batch)))
-    counter = _Counter([int(key.max()) + 1 for key in values.keys], units, _even(rows.weight))
+    counter = _Counter([int(key.max()) + 1 for key in values.keys], units, _even(rows))
     sums = batches.fold(counter.count, counter.accumulate, _combined)
     assert sums is not None
     entries = _entries(sums := _with_weights(sums, counter.even), len(values.terms), None)
@@ -193,9 +198,9 @@ class _Addends(NamedTuple):
     minimised: Sequence[Floats]
 
 
-def _even(weight: Floats) -> float | None:
-    """The weight of every row, if they all have the same. A survey has the least and the most."""
-    return float(weight[0]) if is_even(weight) else None
+def _even(rows: Rows) -> float | None:
+    """The weight of every row, if they all have the same."""
+    return float(rows.weight[0]) if rows.even else None
 
 
 def _addends(

@@ -1,9 +1,8 @@
 """A label of two classes: logistic splines on a count table, saved as broken lines."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from operator import call
-from typing import Any, Self, cast
+from typing import Self
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from scoregain.errors import InputError
 from scoregain.families.charts import binary_charts
 from scoregain.families.curve_pool import CurvePool
 from scoregain.families.family import Checked, Exhibits, Ranking, Reading, ScoreColumns
+from scoregain.families.forecast_bins import BinnedForecast
 from scoregain.families.on_cells import (
     OnCells,
     absence_notes,
@@ -35,7 +35,7 @@ from scoregain.results.record import Record
 from scoregain.stats.binning.axis import class_axis
 from scoregain.stats.fit.crossfit import Fitter, Timeline
 from scoregain.stats.fit.splines import SplineFitter
-from scoregain.stats.inference.gains import ROLES, Fits
+from scoregain.stats.inference.gains import NEW, OLD, ROLES, Fits
 from scoregain.stats.inference.statistic import Statistic
 from scoregain.stats.metrics.auc import DeLong
 from scoregain.threads import side_by_side
@@ -136,12 +136,16 @@ class Binary(OnCells):
         return self.counted.certain_misses(score, reverse=direction == "lower")
 
     def chart_data(self, exhibits: Exhibits) -> ChartData:
-        drawings: list[Callable[[], Any]] = [
-            lambda: binary_charts(self.counted.scales, exhibits),
-            lambda: validate(self.counted, exhibits),
+        fits, scales = exhibits.fits, self.counted.scales
+        covered, directions = self.covered[fits.source], exhibits.ranking.directions
+        forecasts = [
+            BinnedForecast.of_score(fits, score, scales[score], directions[score], covered)
+            for score in (OLD, NEW)
         ]
-        charts, validation = side_by_side(call, drawings, len(drawings) * len(self.table))
-        return replace(cast(ChartData, charts), validation=validation)
+        if exhibits.blend:
+            forecasts.append(BinnedForecast.of_blend(exhibits.blend))
+        charts = binary_charts(scales, exhibits, forecasts)
+        return replace(charts, validation=validate(self.counted, exhibits, forecasts))
 
     def repeats(self, fits: Fits | None, *, by_fold: bool) -> str | None:
         model = fits.models[max(fits.models, key=len)] if fits else None

@@ -3,56 +3,43 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit
 
 from scoregain.arrays import Bools, Floats, Ints
 from scoregain.engines.counted import Scale
 from scoregain.families.family import Checked, Exhibits
+from scoregain.families.forecast_bins import BinnedForecast
 from scoregain.results.chart_data import ChartData, Line, Square
 from scoregain.stats.binning.ranks import equal_parts
 from scoregain.stats.binning.table import sum_by
 from scoregain.stats.inference.gains import NEW, OLD, Fits
 
 ROC_STEPS = 120
-LOGIT_CELLS = 2048
 RISK_BANDS = ("Lowest", "Low", "Middle", "High", "Highest")
 MOST_CLASSES_MAPPED = 6
 MOST_DRAWN_ROWS, MOST_DRAWN_CLASSES = 20_000, 100
-"""A mean ROC curve from more of the other classes' rows, or more classes, would look the same."""
+"""A mean ROC curve from more rows on either side, or from more classes, would look the same."""
 FEWEST_ROWS_SHOWN = 10
 """A smaller group's rate is noise, and comes close to telling single rows' labels."""
 
 
-def binary_charts(scales: Sequence[Scale], exhibits: Exhibits) -> ChartData:
-    fits, directions = exhibits.fits, exhibits.ranking.directions
-    table, weight, cells = fits.table, fits.table.sample.weight, fits.table.cells.T
-    covered = None
-    if any(scale.axis.levels > scale.categories for scale in scales):
-        covered = weight * ~(scales[OLD].absent(cells[OLD]) | scales[NEW].absent(cells[NEW]))
-    rocs, calibrations = [], []
-    for score, (scale, direction) in enumerate(zip(scales, directions, strict=True)):
-        axis, key = scale.axis, 2 * cells[score] + table.event
-        order = np.arange(axis.ordered)[:: -1 if direction == "lower" else 1]
-        if direction == "unordered":
-            order = _by_risk(fits, score, axis.size)
-        sides = sum_by(key, weight, 2 * axis.size).reshape(-1, 2)
-        ranked = sides if covered is None else sum_by(key, covered, 2 * axis.size).reshape(-1, 2)
-        rocs.append(thinned(*_roc(ranked[order])))
-        mass = sides.sum(axis=1)[order]
-        if not scale.is_probability:
-            held_out = weight * expit(fits.of(score).held_out_logit)
-            forecast = sum_by(cells[score], held_out, axis.size)[order]
-        else:
-            forecast = (1 - axis.centres if direction == "lower" else axis.centres)[order] * mass
-        calibrations.append(_calibration(fits, forecast, sides[order, 1], mass))
-    if blend := exhibits.blend:
-        cell, event = logit_cells(blend.logit)[0], blend.fits.table.event
-        weight = blend.fits.table.sample.weight
-        covered = weight * blend.family.covered[blend.fits.source]
-        ranked = sum_by(2 * cell + event, covered, 2 * int(cell.max()) + 2)
-        rocs.append(thinned(*_roc(ranked.reshape(-1, 2))))
-        calibrations.append(_calibration(fits, *_sums(cell, weight, expit(blend.logit), event)))
-    squares = _risk_squares(scales, exhibits, table.event)
+def binary_charts(
+    scales: Sequence[Scale], exhibits: Exhibits, forecasts: Sequence[BinnedForecast]
+) -> ChartData:
+    """`forecasts` are those of the two scores, and then of any blend."""
+    fits, rocs, calibrations = exhibits.fits, [], []
+    orders = [
+        _by_risk(fits, score, scale.axis.size)
+        if direction == "unordered"
+        else np.arange(scale.axis.ordered)[:: -1 if direction == "lower" else 1]
+        for score, scale, direction in zip(
+            (OLD, NEW), scales, exhibits.ranking.directions, strict=True
+        )
+    ]
+    for binned, order in zip(forecasts, [*orders, np.s_[:]], strict=False):
+        rocs.append(thinned(*_roc(binned.covered.weight[order])))
+        sums = binned.sums.forecast, binned.sums.weight[:, 1], binned.sums.mass
+        calibrations.append(_calibration(fits, *(values[order] for values in sums)))
+    squares = _risk_squares(scales, exhibits, fits.table.event)
     return ChartData(tuple(rocs), tuple(calibrations), RISK_BANDS, squares)
 
 
@@ -101,12 +88,6 @@ def _sums(cell: Ints, weight: Floats, forecast: Floats, label: Floats | Bools) -
     return [sum_by(cell, values) for values in (weight * forecast, weight * label, weight)]
 
 
-def logit_cells(logit: Floats) -> tuple[Ints, Floats]:
-    """Each one's cell, and each cell's lowest logit."""
-    low, width = logit.min(), max(np.ptp(logit), 1e-9) / (LOGIT_CELLS - 1)
-    return ((logit - low) / width).astype(np.intp), low + width * np.arange(LOGIT_CELLS)
-
-
 def class_charts(checked: Checked, exhibits: Exhibits) -> ChartData:
     fits, blend = exhibits.fits, exhibits.blend
     label, weight = checked.label[fits.source], fits.table.sample.weight
@@ -144,11 +125,12 @@ def _mean_roc(matrix: Floats, label: Ints, weight: Floats) -> Line:
     """Each class against the rest, averaged upwards, so that the area is the mean AUC."""
     alarms, curves = np.linspace(0, 1, ROC_STEPS + 1) ** 2, []
     present, step = np.flatnonzero(sum_by(label, weight)), 1 + len(label) // MOST_DRAWN_ROWS
-    spaced, weighted = np.arange(len(label)) % step == 0, weight > 0
+    spaced = step * np.flatnonzero(weight[::step])
     for code in present[:: 1 + (len(present) - 1) // MOST_DRAWN_CLASSES]:
         event = label == code
-        rows = np.flatnonzero((event | spaced) & weighted)
-        rows = np.flatnonzero(weight) if event[rows].all() else rows
+        events, others = np.flatnonzero(event & (weight > 0)), spaced[~event[spaced]]
+        rows = np.append(events[:: 1 + len(events) // MOST_DRAWN_ROWS], others)
+        rows = rows if len(others) else np.flatnonzero(weight)
         cell = _quantile_cells(matrix[rows, code])
         sides = sum_by(2 * cell + event[rows], weight[rows], 2 * int(cell.max()) + 2)
         curves.append(np.interp(alarms, *_roc(sides.reshape(-1, 2))))

@@ -65,7 +65,8 @@ class ClassPool:
         for at in strongest:
             views, zeros = [View.of(self.matrices[at][some], self.models[at].floor)], 0 * some
             design = ClassDesign(views, size, zeros, plain=False)
-            fit = fit_classes(Multinomial(design, blocks_of(views, zeros, size), training.at(some)))
+            blocks = blocks_of(views, training.label[some], zeros, size)
+            fit = fit_classes(Multinomial(design, blocks, training.at(some)))
             (term,) = design.layer(fit.coefficients, [0]).terms
             logits = softmax.Layer([0.0] * size, [term]).logits([self.logs[at]])
             spent = max(fit.degrees_of_freedom - size, 0) * weight.sum() / weight[some].sum()

@@ -34,6 +34,7 @@ from scoregain.stats.inference.gains import NEW, OLD, ROLES, Fits
 from scoregain.stats.metrics.auc import Auc, DeLong
 from scoregain.stats.metrics.base import Task
 from scoregain.stats.metrics.losses import surprisal
+from scoregain.threads import side_by_side
 from scoregain.values.classes import Label
 from scoregain.values.column import Column
 from scoregain.values.probabilities import probability_matrix
@@ -202,7 +203,7 @@ class Multiclass(Family):
     def ranking(self, fits: Fits) -> Ranking:
         covered = self.covered[fits.source]
         rows = fits.source[covered]
-        if len(np.unique(label := self.label[rows])) < 2:
+        if np.count_nonzero(np.bincount(label := self.label[rows])) < 2:
             raise InputError(
                 f"`old` and `new` are both present in {count(len(rows), 'row')}, of one class at "
                 "most. Score the same rows with both."
@@ -279,4 +280,4 @@ class Multiclass(Family):
 
     @cached_property
     def _views(self) -> list[View]:
-        return [View.of(matrix, floor_of(matrix)) for matrix in self._matrices]
+        return [*side_by_side(View.of, self._matrices, self._matrices[OLD].size)]

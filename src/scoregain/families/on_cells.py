@@ -113,9 +113,8 @@ class OnCells(Family):
         """An encoder for each score. Scores that share a name are named by their roles."""
         encoders, clash = [], len(set(self.names)) < len(self.names)
         for at, scale in enumerate(self.counted.scales):
-            mass = sum_by(self.table.cells[:, at], self.table.sample.weight, scale.axis.size)
             named = replace(scale, name=ROLES[at]) if clash else scale
-            encoders.append(CurveEncoder(named, mass, at))
+            encoders.append(CurveEncoder(named, self.counted.masses[at], at))
         return encoders
 
     def blend(self, scores: Subset, models: Mapping[Subset, SplineModel]) -> Blend:
@@ -142,7 +141,7 @@ class OnCells(Family):
         if self.loss is None:
             key = 2 * cells + table.event
             counts = sum_by(key, table.sample.rows, 2 * axis.size).reshape(-1, 2)
-        return leak_signs(axis, sum_by(cells, table.sample.weight, axis.size), logit, counts)
+        return leak_signs(axis, self.counted.masses[score], logit, counts)
 
 
 def reading_notes(

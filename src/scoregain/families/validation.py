@@ -2,15 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
 from scipy.special import betainc, betaincinv, expit
 
 from scoregain.arrays import Bools, Floats, Ints
-from scoregain.engines.counted import Counted
-from scoregain.families.charts import FEWEST_ROWS_SHOWN, LOGIT_CELLS, logit_cells
+from scoregain.engines.counted import Counted, Scale
+from scoregain.families.charts import FEWEST_ROWS_SHOWN
 from scoregain.families.family import BlendForecasts, Exhibits
+from scoregain.families.forecast_bins import (
+    LOGIT_CELLS,
+    BinnedForecast,
+    BinSums,
+    logit_cells,
+    logit_grid,
+)
 from scoregain.inputs.strata import Stratum, column_titles, segments_of
 from scoregain.results.chart_data import Band, Migration, SegmentFlags, Validation
 from scoregain.results.comparison import Direction
@@ -25,36 +33,56 @@ BANDS, MOST_GRADES = 10, 15
 
 @dataclass(frozen=True)
 class Banded:
-    """A score on the entries of some fits."""
+    """A binned forecast, with its bins grouped into bands."""
 
-    fits: Fits
+    binned: BinnedForecast
     rank: Ints
-    """The place of each entry's cell, from the safest."""
-    present: Bools
+    """The place of each bin, from the safest."""
     band: Ints
-    """One past the last where there is no score."""
+    """Each bin's band; one past the last where there is no score."""
     names: Sequence[str]
-    forecast: Floats
+    present: Bools
+    """The entries that have the score or, for the blend, both scores."""
+
+    @property
+    def fits(self) -> Fits:
+        return self.binned.fits
+
+    @cached_property
+    def entry_band(self) -> Ints:
+        return self.band.take(self.binned.cell)
 
 
-def validate(counted: Counted, exhibits: Exhibits) -> Validation:
+def validate(
+    counted: Counted, exhibits: Exhibits, forecasts: Sequence[BinnedForecast]
+) -> Validation:
+    """`forecasts` are those of the two scores, and then of any blend."""
     fits, directions, blend = exhibits.fits, exhibits.ranking.directions, exhibits.blend
-    scores = [_banded(counted, fits, score, directions[score]) for score in (OLD, NEW)]
+    scores = [*map(_banded, counted.scales, forecasts, directions)]
+    wholes = [score.binned.sums.merged(1 * (score.band == len(score.names))) for score in scores]
     ks, migrations = [*exhibits.ranking.ks], [_migration(*scores)]
     if blend:
-        scores.append(blended := _banded_blend(blend))
-        old, table = scores[OLD], blend.fits.table
-        if table is not fits.table:
-            old = _banded(blend.family.counted, blend.fits, OLD, directions[OLD])
+        scores.append(blended := _banded_blend(blend, forecasts[-1]))
+        old, covered = scores[OLD], blended.binned.covered
+        if blend.fits.table is not fits.table:
+            scale, direction = blend.family.counted.scales[OLD], directions[OLD]
+            binned = BinnedForecast.of_score(blend.fits, OLD, scale, direction, blended.present)
+            old = _banded(scale, binned, direction)
         migrations.append(_migration(old, blended))
-        weight = table.sample.weight * blended.present
-        events, others = (weight * side / (weight @ side) for side in (table.event, ~table.event))
-        ks.append(float(np.abs(sum_by(blended.rank, events - others).cumsum()).max()))
+        wholes.append(covered.merged(0 * blended.band))
+        others, events = (covered.weight / covered.weight.sum(axis=0)).T
+        ks.append(float(np.abs(np.cumsum(events - others)).max()))
     psi = stability(counted, fits, blend)
     flagged = _flagged(scores, exhibits) if segments_of(exhibits.strata) else ()
-    bands = tuple(tuple(_backtest(score)) for score in scores)
-    wholes = (replace(score, band=1 * ~score.present, names=["All"]) for score in scores)
-    overall = tuple(band for whole in wholes for band in islice(_backtest(whole), 1))
+    bands = tuple(
+        tuple(_backtest(s.fits, s.binned.sums.merged(s.band), s.entry_band, [*s.names, "no score"]))
+        for s in scores
+    )
+    overall = tuple(
+        band
+        for score, sums in zip(scores, wholes, strict=True)
+        for band in islice(_backtest(score.fits, sums, 1 * ~score.present, ["All", "no score"]), 1)
+    )
     share = exhibits.flagged_share
     return Validation(tuple(ks), bands, tuple(migrations), psi, flagged, share, overall)
 
@@ -67,7 +95,7 @@ def stability(
         return ()
     table, first = counted.table, int(fits.table.fold.min())
     cells = [(table.cells[:, score], counted.axes[score].ordered) for score in (OLD, NEW)]
-    cells += [(logit_cells(blend.model.logit)[0], LOGIT_CELLS)] if blend else []
+    cells += [(logit_cells(blend.model.logit), LOGIT_CELLS)] if blend else []
     return tuple(_stability(table, first, *score) for score in cells)
 
 
@@ -94,7 +122,8 @@ def _flagged(scores: Sequence[Banded], exhibits: Exhibits) -> tuple[SegmentFlags
         table, among = score.fits.table, score.present
         if score.fits is exhibits.fits:
             among = scores[OLD].present & scores[NEW].present
-        order = FlagOrder(score.rank.max() - score.rank, table.sample.weight * among)
+        rank = score.rank.take(score.binned.cell)
+        order = FlagOrder(rank.max() - rank, table.sample.weight * among)
         flags = order.flags(exhibits.flagged_share * order.total)
         by_score.append(flagged_by_segment(table, exhibits.strata, flags[None], among))
     return tuple(
@@ -103,18 +132,13 @@ def _flagged(scores: Sequence[Banded], exhibits: Exhibits) -> tuple[SegmentFlags
     )
 
 
-def _banded(counted: Counted, fits: Fits, score: int, direction: Direction) -> Banded:
-    scale, cells = counted.scales[score], fits.table.cells[:, score]
-    weight = fits.table.sample.weight
-    axis, present = scale.axis, ~scale.absent(cells)
-    forecast, size = expit(fits.of(score).held_out_logit), axis.ordered + scale.categories
-    mass, order = sum_by(cells, weight, axis.size)[:size], np.arange(size)
+def _banded(scale: Scale, binned: BinnedForecast, direction: Direction) -> Banded:
+    axis = scale.axis
+    size = axis.ordered + scale.categories
+    mass, order = binned.sums.mass[:size], np.arange(size)
     if direction == "unordered":
-        order = np.argsort(sum_by(cells, weight * forecast, axis.size)[:size] / mass.clip(1e-300))
+        order = np.argsort(binned.sums.forecast[:size] / mass.clip(1e-300))
     order = order[::-1] if direction == "lower" else order
-    if scale.is_probability:
-        stated = np.pad(axis.centres, (0, axis.levels))[cells]
-        forecast = np.where(present, 1 - stated if direction == "lower" else stated, forecast)
     values = [*scale.levels[: scale.categories]] or [f"{value:.4g}" for value in axis.centres]
     if scale.grades:
         values = [scale.grades[round(value)] for value in axis.centres]
@@ -125,16 +149,16 @@ def _banded(counted: Counted, fits: Fits, score: int, direction: Direction) -> B
             names.append(" to ".join(map(str, dict.fromkeys([values[run[0]], values[run[-1]]]))))
         else:
             names.append(_range(edges[run.min()], edges[run.max() + 1]))
-    rank = np.append(np.argsort(order), np.full(axis.size - size, size))[cells]
-    return Banded(fits, rank, present, np.append(band, len(names))[rank], names, forecast)
+    rank = np.append(np.argsort(order), np.full(axis.size - size, size))
+    present = ~scale.absent(binned.cell)
+    return Banded(binned, rank, np.append(band, len(names))[rank], names, present)
 
 
-def _banded_blend(blend: BlendForecasts) -> Banded:
-    rank, logits = logit_cells(blend.logit)
-    band = _deciles(sum_by(rank, blend.fits.table.sample.weight))
-    edges = [None, *map(percent, expit(logits[np.flatnonzero(np.diff(band)) + 1])), None]
+def _banded_blend(blend: BlendForecasts, binned: BinnedForecast) -> Banded:
+    band, (low, width) = _deciles(binned.sums.mass), logit_grid(blend.logit)
+    edges = [None, *map(percent, expit(low + width * (np.flatnonzero(np.diff(band)) + 1))), None]
     names, covered = [*map(_range, edges, edges[1:])], blend.family.covered[blend.fits.source]
-    return Banded(blend.fits, rank, covered, band[rank], names, expit(blend.logit))
+    return Banded(binned, np.arange(len(band)), band, names, covered)
 
 
 def _deciles(mass: Floats) -> Ints:
@@ -147,34 +171,35 @@ def _range(start: str | None, end: str | None) -> str:
     return f"{start} or more" if start else f"under {end}" if end else "all"
 
 
-def _backtest(score: Banded) -> Iterator[Band]:
-    """Jeffreys' test, as the ECB asks for it. Weights and groups enter by the effective rows."""
-    table, sample, band = score.fits.table, score.fits.table.sample, score.band
-    key, bands = 2 * band + table.event, int(band.max()) + 1
-    counts, sides = (sum_by(key, v, 2 * bands).reshape(-1, 2) for v in (sample.rows, sample.weight))
-    rows, events, mass = counts.sum(axis=1), counts[:, 1], sides.sum(axis=1).clip(1e-300)
-    rate, forecast = sides[:, 1] / mass, sum_by(band, sample.weight * score.forecast) / mass
-    size = rows
+def _backtest(fits: Fits, sums: BinSums, band: Ints, names: Sequence[str]) -> Iterator[Band]:
+    """Jeffreys' test, as the ECB asks for it. Weights and groups enter by the effective rows.
+
+    `band` is each entry's band. One past those of the `sums` holds entries that are left out.
+    """
+    table, sample = fits.table, fits.table.sample
+    rows, events, mass = sums.rows.sum(axis=1), sums.rows[:, 1], sums.mass.clip(1e-300)
+    rate, forecast, size = sums.weight[:, 1] / mass, sums.forecast / mass, rows
     if not sample.plain:
-        values = np.array([table.event - rate[band], np.ones(len(band))])
-        variance, squares = np.einsum("pii->ip", sample.products(values, band)).clip(1e-300)
+        values = np.array([table.event - rate.take(band, mode="clip"), np.ones(len(band))])
+        found = np.einsum("pii->ip", sample.products(values, band))
+        variance, squares = np.pad(found, ((0, 0), (0, len(rows))))[:, : len(rows)].clip(1e-300)
         mixed = (events > 0) & (events < rows)
         size = mass**2 * np.where(mixed, rate * (1 - rate) / variance, 1 / squares)
     shape = size * rate + 0.5, size * (1 - rate).clip(0) + 0.5
-    tail = (1 - score.fits.inference.confidence) / 2
+    tail = (1 - fits.inference.confidence) / 2
     low, high = (betaincinv(*shape, level) for level in (tail, 1 - tail))
     p_values = betainc(*shape, forecast.clip(0, 1))
     for at in np.flatnonzero(rows >= FEWEST_ROWS_SHOWN):
         limits = min(low[at], rate[at]), max(high[at], rate[at])
         error = np.sqrt(max(rate[at] * (1 - rate[at]), 0) / size[at])
         observed = Estimate(rate[at], *limits, error)
-        name, seen = [*score.names, "no score"][at], (int(rows[at]), int(events[at]))
-        yield Band(name, *seen, float(forecast[at]), observed, float(p_values[at]))
+        seen = int(rows[at]), int(events[at])
+        yield Band(names[at], *seen, float(forecast[at]), observed, float(p_values[at]))
 
 
 def _migration(old: Banded, other: Banded) -> Migration:
     both, shape = old.present & other.present, (len(old.names), len(other.names))
-    place, weight = old.band * shape[1] + other.band, old.fits.table.sample.weight
+    place, weight = old.entry_band * shape[1] + other.entry_band, old.fits.table.sample.weight
     if not both.all():
         place, weight = place[both], weight[both]
     shares = sum_by(place, weight / weight.sum(), shape[0] * shape[1]).reshape(shape)

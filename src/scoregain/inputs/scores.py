@@ -56,7 +56,12 @@ class Score:
     def is_probability(self) -> bool:
         if self.grades or self.categories or self.of_mean:
             return False
-        return within_unit(np.nanmin(self.values), np.nanmax(self.values))
+        return within_unit(*self.extremes)
+
+    @unlocked_cached_property
+    def extremes(self) -> tuple[float, float]:
+        """The least and the greatest value; NaN if there is none."""
+        return float(np.fmin.reduce(self.values)), float(np.fmax.reduce(self.values))
 
     @unlocked_cached_property
     def ranked(self) -> tuple[Floats, Ints]:
@@ -74,6 +79,10 @@ class Score:
     @unlocked_cached_property
     def ascending(self) -> Floats:
         return np.sort(self._ordered())
+
+    @unlocked_cached_property
+    def distinct_values(self) -> int:
+        return int(np.count_nonzero(self.ascending[1:] != self.ascending[:-1])) + 1
 
     def _ordered(self) -> Floats:
         return self.values if self.level is None else self.values[self.level < 0]
@@ -180,10 +189,9 @@ def _read_present(column: Column) -> Score:
 
 def _numeric(column: Column) -> Score:
     values = column.numbers()
-    unusable = ~np.isfinite(values) & ~column.missing
-    if unusable.any():
+    if not (usable := np.isfinite(values) | column.missing).all():
         fault = "infinite" if np.isinf(values).any() else "not a number"
-        raise messages.unusable_score(column.title, fault, column.first(unusable))
+        raise messages.unusable_score(column.title, fault, column.first(~usable))
     return Score(column.title, column.name or column.argument, values)
 
 

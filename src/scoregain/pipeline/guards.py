@@ -27,6 +27,7 @@ from scoregain.stats.inference.diagnostics.too_good import (
     in_sample_slope,
     is_easy,
     is_moderate,
+    rows_for_slopes,
 )
 from scoregain.stats.inference.gains import NEW, OLD, ROLES
 
@@ -202,8 +203,11 @@ def _in_sample(
 ) -> "Guard | None":
     out_of_fold = rows.fold is not None and rows.periods is None
     roles = (OLD,) if out_of_fold else (NEW, OLD)  # `retrain` makes only the new score's folds
+    some = rows_for_slopes(columns[OLD][0], columns[NEW][0])
+    labels, *models = ([values[some] for values in part] for part in (labels, *columns))
+    weight = None if rows.weight is None else rows.weight[some]
     for role in (NEW,) if rows.names else roles:  # a leaderboard tests each model in its turn
-        if slope := in_sample_slope(labels, columns[1 - role], columns[role], rows.weight):
+        if slope := in_sample_slope(labels, models[1 - role], models[role], weight):
             suspect, scores = f"The {ROLES[role]} model", f"{ROLES[1 - role]} scores"
             if rows.names:
                 suspect, scores = repr(rows.names[NEW]), f"scores from {rows.names[OLD]!r}"

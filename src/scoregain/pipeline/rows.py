@@ -37,6 +37,7 @@ from scoregain.pipeline.estimators import seeded_splitter
 from scoregain.pipeline.request import Request
 from scoregain.pipeline.timeline import cut_periods, matured_rows
 from scoregain.results.note import Note
+from scoregain.stats.binning.table import class_sizes
 from scoregain.stats.fit.crossfit import seeded_folds
 from scoregain.stats.inference.row_order import RowOrder, block_bits, is_sorted
 from scoregain.values.classes import Label
@@ -179,8 +180,8 @@ def _block_reader(loaded: Loaded) -> PerRow[Ints] | None:
         if argument.partition("[")[0] in LABELS_AND_OUTPUTS
         for column in columns[:MOST_SEARCHED_COLUMNS]
     )
-    numbers = loaded.row_numbers()
-    reordered = loaded.numbers is not None and (numbers[1:] < numbers[:-1]).any()
+    numbers = loaded.numbers
+    reordered = numbers is not None and (numbers[1:] < numbers[:-1]).any()
     # Without its censored rows, a block of recent ones holds only events, and stands for no others.
     if (
         reordered
@@ -188,8 +189,14 @@ def _block_reader(loaded: Loaded) -> PerRow[Ints] | None:
         or is_sorted(searched)
     ):
         return None
-    shift = block_bits(int(numbers[-1]) + 1)
-    return lambda batch: batch.row_numbers() >> shift
+    shift = block_bits(len(loaded) if numbers is None else int(numbers[-1]) + 1)
+
+    def read(batch: Loaded) -> Ints:
+        if batch.numbers is not None:
+            return batch.numbers >> shift
+        return np.arange(((len(batch) - 1) >> shift) + 1).repeat(1 << shift)[: len(batch)]
+
+    return read
 
 
 def arrange_rows(
@@ -231,9 +238,10 @@ def _dependent_blocks(loaded: Loaded, label: Ints, folds: int) -> PerRow[Ints] |
         return None
     step = -(-len(label) // limits.MOST_SAMPLED_ROWS)
     block, label = block_of(loaded)[::step], label[::step]
-    commonest = 1.0 * (label == np.argmax(np.bincount(label)))
+    shares = class_sizes(label) / len(label)
+    commonest = (label == np.argmax(shares)).astype(float)
     order = RowOrder(block, np.ones(len(label)), np.asarray)
-    inflation = order.design_effect(commonest, commonest.var() / len(label))
+    inflation = order.design_effect(commonest, shares.max() * (1 - shares.max()) / len(label))
     return (
         block_of if inflation >= DEPENDENT_LABELS and len(np.unique(block)) >= 2 * folds else None
     )

@@ -31,3 +31,11 @@ def distinct_and_places(values: Floats) -> tuple[Floats, Ints]:
         return ascending, places
     places[order] = np.cumsum(first) - 1
     return ascending.compress(first), places
+
+
+def count_below(edges: Floats, values: Floats) -> Ints:
+    """`np.searchsorted(edges, values)` for up to 255 edges. For a few, comparing is far quicker."""
+    count = np.zeros(len(values), dtype=np.uint8)
+    for edge in edges.tolist():
+        count += (values > edge).view(np.uint8)
+    return count.astype(np.intp)

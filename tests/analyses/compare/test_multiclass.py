@@ -53,7 +53,8 @@ def test_derivatives_equal_finite_differences(monkeypatch, most_mixed, plain):
     training = Training(label, 3, rng.random(50), np.array([0, -1.0, 0.5]), 50)
     views = [class_rows.View.of(np.exp(own), 1e-9) for own in logs]
     design = class_design.ClassDesign(views, 3, rng.integers(2, size=50), plain=plain)
-    model = multinomial.Multinomial(design, class_rows.blocks_of(views, label % 2, 3), training)
+    blocks = class_rows.blocks_of(views, label, label % 2, 3)
+    model = multinomial.Multinomial(design, blocks, training)
     at, step = rng.standard_normal((2, len(model.penalty.group))) * [[0.3], [1e-5]]
     (up, high), (down, low) = model.evaluate(at + step), model.evaluate(at - step)
     gradient, gram = model.derivatives(model.evaluate(at)[0])
@@ -81,7 +82,7 @@ def many_classes(rows, classes, shares=None, signal=2.5):
 def test_a_step_to_each_fold_leaves_its_rows_out_as_a_whole_fit_does(signal, shares):
     y, *matrices = many_classes(12_000, 4, shares, signal)
     table = Rows(np.ones(len(y)), None, np.arange(len(y)) % 5).table(y)
-    views = [class_rows.View.of(own, class_rows.floor_of(own)) for own in matrices]
+    views = [class_rows.View.of(own) for own in matrices]
     stepped, refitted = (ClassFitter(table, views, y, None) for _ in range(2))
     refitted.model((0, 1)).likelihood.exact = True
     quick, exact = (own.forecast((0, 1)) for own in (stepped, refitted))

@@ -284,8 +284,8 @@ def _placements(keys: Ints, weight: Floats) -> Floats:
         share = np.zeros((2, period.max() + 1, RANK_CELLS))
         share[outcome, period, cell] = weight[at]
         sides = share.sum(axis=2)
-        with np.errstate(invalid="ignore"):
-            auc, placement = auc_placements(share / sides[:, :, None])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            auc, placement = auc_placements(share)
         other_class = (sides[::-1] / sides.sum(axis=0))[outcome, period]
         # An event's term is the share of non-events below it. A non-event's has a mean of 0.
         term = placement[outcome, period, cell] + outcome * auc[period]

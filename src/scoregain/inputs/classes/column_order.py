@@ -32,7 +32,7 @@ def better_order(matrix: Floats, codes: Ints) -> Ints | None:
     complete = np.flatnonzero(~np.isnan(matrix[:, 0]))
     most = min(MOST_SAMPLED_CELLS // matrix.shape[1], max(ENOUGH_ROWS, 20 * matrix.shape[1]))
     rows = np.random.default_rng(0).permutation(complete)[:most]
-    scores, codes = _standardised(matrix[rows]), codes[rows]
+    scores, codes = _standardised(np.asfortranarray(matrix[rows])), codes[rows]
 
     def best(chosen: slice) -> Ints:
         fit = 1e-9 * np.eye(matrix.shape[1])  # a class without rows keeps its column

@@ -65,13 +65,13 @@ class Axis:
         return self.ordered + self.levels
 
 
-def sketch(values: Floats, mass: Floats) -> tuple[Floats, Floats]:
+def sketch(values: Floats, mass: Floats | Ints) -> tuple[Floats, Floats]:
     """Merge runs of sorted values that are far finer than any cell. A common value stays alone."""
     if len(values) <= 2 * len(_PROBES):
-        return values, mass
+        return values, mass.astype(float)
     reached = np.cumsum(mass)
     starts = _run_starts(values, np.searchsorted(reached, _PROBES * reached[-1]))
-    return values[starts], np.add.reduceat(mass, starts)
+    return values[starts], np.add.reduceat(mass, starts).astype(float)
 
 
 def sketch_rows(ascending: Floats) -> tuple[Floats, Floats]:

@@ -56,4 +56,5 @@ def spread_rows(rows: int, most: int) -> Ints:
     """Rows spread over a table by the golden ratio, so as to follow no pattern in its order."""
     if rows <= most:
         return np.arange(rows)
-    return (np.arange(most) * ((5**0.5 - 1) / 2) % 1 * rows).astype(np.intp)
+    turns = np.arange(most) * ((5**0.5 - 1) / 2)
+    return ((turns - np.floor(turns)) * rows).astype(np.intp)

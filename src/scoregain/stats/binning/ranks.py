@@ -44,7 +44,8 @@ def ranks_within(period: Ints, values: Floats, weight: Floats) -> Floats:
 
 
 def equal_parts(mass: Floats, parts: int) -> Ints:
-    middle = (np.cumsum(mass) - mass / 2) / mass.sum()
+    # The slack keeps rounding from deciding where a bin goes whose middle is on a boundary.
+    middle = (np.cumsum(mass) - mass / 2) / mass.sum() + 1e-12
     return np.asarray(np.minimum(middle * parts, parts - 1).astype(np.intp))
 
 

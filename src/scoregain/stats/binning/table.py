@@ -1,7 +1,7 @@
 """The count table, and the sampling variance of a mean over it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import Any, Protocol
@@ -72,14 +72,17 @@ class Sample:
 
     def variance(self, values: Floats) -> float:
         """The sandwich variance of `mean(values)`, with any dependence between neighbours."""
-        variance = self.squares(values - self.mean(values)) * self.units / max(self.units - 1, 1)
-        return variance * self.order.design_effect(values, variance) if self.order else variance
+        variance, effect = self._variance(values)
+        return variance * effect
 
     def design_effect(self, values: Floats) -> float:
         """The factor by which dependence between neighbours multiplies that variance."""
-        if self.order is None:
-            return 1.0
-        return self.order.design_effect(values, replace(self, order=None).variance(values))
+        return self._variance(values)[1] if self.order else 1.0
+
+    def _variance(self, values: Floats) -> tuple[float, float]:
+        centred = values - self.mean(values)
+        variance = self.squares(centred) * self.units / max(self.units - 1, 1)
+        return variance, self.order.design_effect(centred, variance) if self.order else 1.0
 
     def covariance(self, values: Floats) -> Floats:
         """The sandwich covariance of the means of several variables, one in each row."""
@@ -167,7 +170,7 @@ class Sample:
     @classmethod
     def of_rows(cls, weight: Floats, group: Ints | None, entry: Ints | None = None) -> "Sample":
         """Sum the rows into their entries; without `entry`, each row is one."""
-        if entry is not None and group is None and weight.min() == weight.max():
+        if entry is not None and group is None and is_even(weight):
             rows = np.bincount(entry)
             return cls(rows, rows / len(entry), rows / len(entry) ** 2)
         weight = weight / weight.sum()
@@ -301,6 +304,18 @@ def products_by(left: Floats, right: Floats, part: Ints | None) -> Floats:
     for a, b in combinations_with_replacement(range(len(left)), 2):
         products[:, a, b] = products[:, b, a] = sum_by(part, left[a] * right[b])
     return products
+
+
+def class_sizes(label: Ints) -> Ints:
+    """`np.bincount(label)`, which is slow for two classes."""
+    if label.max() != 1:
+        return np.bincount(label)
+    events = np.count_nonzero(label)
+    return np.array([len(label) - events, events])
+
+
+def is_even(weight: Floats) -> bool:
+    return bool(weight.min() == weight.max())
 
 
 def sum_by(keys: Ints, values: Floats | Ints, size: int = 0) -> Floats:

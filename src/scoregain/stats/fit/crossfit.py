@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from scoregain.arrays import Bools, Floats, Ints
-from scoregain.stats.binning.table import CountTable, Sample, sum_by
+from scoregain.stats.binning.table import CountTable, Sample, class_sizes, sum_by
 from scoregain.stats.fit.deviance import Response
 from scoregain.values.loss import LOG_LOSS
 
@@ -28,7 +28,7 @@ def independent_stream(seed: int) -> np.random.Generator:
 
 def seeded_folds(label: Ints, group: Ints | None, folds: int, seed: int) -> Ints:
     """Assign folds: stratified, or simply at random, which is faster, if every class is large."""
-    if group is None and np.bincount(label).min() >= PLENTY:
+    if group is None and class_sizes(label).min() >= PLENTY:
         return independent_stream(seed).integers(folds, size=len(label), dtype=np.intp)
     return stratified_folds(label, group, folds, seed)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -88,8 +89,7 @@ def _smooth_columns(position: Floats, mass: Floats, splines: int) -> tuple[Float
     mass = mass / mass.sum()
     line = position - mass @ position
     line /= np.sqrt(mass @ line**2)
-    second_differences = np.diff(np.eye(splines), 2, axis=0)
-    curves = _cubic_splines(position, splines) @ np.linalg.pinv(second_differences)
+    curves = _cubic_splines(position, splines) @ _from_second_differences(splines)
     curves -= mass @ curves
     curves -= np.outer(line, (mass * line) @ curves)
     _, size, rotation = np.linalg.svd(np.sqrt(mass)[:, None] * curves, full_matrices=False)
@@ -98,10 +98,16 @@ def _smooth_columns(position: Floats, mass: Floats, splines: int) -> tuple[Float
     return np.column_stack([line, curves]), np.concatenate([[0.0], (size[0] / size[keep]) ** 2])
 
 
+@cache
+def _from_second_differences(splines: int) -> Floats:
+    return np.linalg.pinv(np.diff(np.eye(splines), 2, axis=0))
+
+
 def _cubic_splines(position: Floats, splines: int) -> Floats:
     """B-splines on even knots, where they have a closed form; scipy.interpolate is slow to load."""
     distance = np.abs(position[:, None] * (splines - 3) + 1 - np.arange(splines))
-    return np.asarray((np.maximum(2 - distance, 0) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6)
+    outer, inner = np.maximum(2 - distance, 0), np.maximum(1 - distance, 0)
+    return np.asarray((outer * outer**2 - 4 * inner * inner**2) / 6)
 
 
 class Design:
@@ -162,16 +168,19 @@ class Design:
             yield slice(start, start + step), self._matrix(self.cells[start : start + step])
 
     def _matrix(self, cells: Ints) -> Floats:
-        mains = [basis.columns[cells[:, a]] for a, basis in enumerate(self.mains)]
-        factors = [basis.columns[cells[:, a]] for a, basis in enumerate(self.factors)]
-        products = [_row_products(factors[a], factors[b]) for a, b in self.pairs]
-        return np.hstack([np.ones((len(cells), 1)), *mains, *products])
+        """Stored by column, which makes the products of a narrow matrix several times faster."""
+        mains, factors = (
+            [basis.columns.T.take(cells[:, a], axis=1) for a, basis in enumerate(bases)]
+            for bases in (self.mains, self.factors)
+        )
+        products = [_row_products(factors[a].T, factors[b].T).T for a, b in self.pairs]
+        return np.vstack([np.ones(len(cells)), *mains, *products]).T
 
     def _penalty(self) -> Penalty:
         """Give each kind of term a separate penalty, so that absent effects can shrink to zero."""
         groups, shapes = [np.array([FIXED])], [np.ones(1)]
         for a, basis in enumerate(self.mains):
-            free = np.isin(basis.kind, (Effect.LINE, Effect.JUMP))
+            free = (basis.kind == Effect.LINE) | (basis.kind == Effect.JUMP)
             groups.append(np.where(free, FIXED, 4 * a + basis.kind))
             shapes.append(np.maximum(basis.roughness, 1.0))
         for block, (a, b) in enumerate(self.pairs, start=len(self.mains)):

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, Generic, Protocol, TypeVar, cast
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs, dtrtri
@@ -18,14 +18,27 @@ LINE_PRECISION = 0.01
 """A prior standard deviation of 10 logits: it matters only when the classes separate."""
 WEAKEST, STRONGEST = 1e-6, 1e9
 MOST_NEWTON_STEPS, MOST_UPDATES = 80, 10
-NEAR_OPTIMUM = 1.0
-"""In summed log loss: nearer than this, the quadratic approximation can set the penalties."""
+LARGE_LOSS = 50_000
+"""Past this summed log loss a fit is `ROUGH`. A spare degree of freedom then costs 0.001% of the
+loss, and the estimates allow for it."""
 LARGE_GROUP = 300
 """More coefficients than this share a penalty only as the intercepts of so many classes."""
 SCORING_DAMPING = 1.25
 """The step takes them as uncorrelated, and would overshoot for classes that are often confused."""
 
 Point = TypeVar("Point")
+
+
+class Tolerance(NamedTuple):
+    near: float
+    """In summed log loss: nearer than this, the quadratic approximation can set the penalties."""
+    fall: float
+    """The fit ends once a step promises less than this, and the penalties have settled."""
+    degrees_of_freedom: float
+    """The penalties have settled once an update moves less than this."""
+
+
+FINE, ROUGH = Tolerance(1.0, 0.01, 0.05), Tolerance(100.0, 1.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -78,16 +91,17 @@ def fit_smooth(likelihood: Likelihood) -> Fit:
     progress, updated = np.inf, False
     for _ in range(MOST_NEWTON_STEPS):
         gradient, gram = likelihood.derivatives(newton.point)
+        tolerance = ROUGH if newton.loss > LARGE_LOSS else FINE
         settled = False
-        if updated and progress >= NEAR_OPTIMUM:  # new penalties promise much for a short step
+        if updated and progress >= tolerance.near:  # new penalties promise much for a short step
             progress = newton.promise(gradient, gram, ridge)
         # Far from the optimum the quadratic approximation misleads the update, often for good.
-        if updated := progress < NEAR_OPTIMUM:
+        if updated := progress < tolerance.near:
             before, target = degrees_of_freedom, gradient + gram @ newton.at
             ridge, degrees_of_freedom = _update_ridge(penalty, gram, target, ridge)
-            settled = np.abs(degrees_of_freedom - before).sum() < 0.05
+            settled = np.abs(degrees_of_freedom - before).sum() < tolerance.degrees_of_freedom
         progress = newton.step(gradient, gram, ridge)
-        if settled and progress < 0.01:
+        if settled and progress < tolerance.fall:
             break
     return Fit(newton.at, newton.point, ridge, float(degrees_of_freedom.sum()))
 
@@ -99,6 +113,8 @@ def fit_smooth_from(likelihood: Likelihood, start: Floats, limits: Limits) -> Fi
     """
     penalty, newton = likelihood.penalty, _Newton(likelihood.evaluate, start, limits)
     ridge = _first_ridge(penalty, likelihood.null_model()[1])
+    if newton.loss > LARGE_LOSS:
+        newton.limits = limits = replace(limits, least_fall=ROUGH.fall)
     degrees_of_freedom = np.ones(len(start))
     for _ in range(MOST_NEWTON_STEPS):
         gradient, gram = likelihood.derivatives(newton.point)

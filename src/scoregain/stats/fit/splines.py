@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from scipy.special import expit
@@ -88,7 +88,7 @@ class CellFitter(ABC):
                 refits = np.concatenate(self._bounded_refits(scores))
                 whole = self.bounded(scores, model.fit.logit)
                 both = self.losses(refits, place), self.losses(whole, model.cell)
-                logits = refits[place], whole[model.cell]
+                logits = cache(partial(refits.take, place)), cache(partial(whole.take, model.cell))
                 forecast = Forecast(*logits, *both, model.fit.degrees_of_freedom)
             self._forecasts[scores] = forecast
         return self._forecasts[scores]

@@ -40,6 +40,7 @@ class Inference:
     unbounded: bool = False
     """Whether one row's loss can be of any size, as a numeric label's can."""
     _known: dict[tuple[Any, ...], Estimate] = field(default_factory=dict, init=False, repr=False)
+    _losses: dict[Forecast, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(
@@ -88,7 +89,12 @@ class Inference:
 
     def losses(self, forecast: Forecast) -> Floats:
         """Bias-corrected losses: a mix of the pessimistic held-out and optimistic fitted ones."""
-        return forecast.held_out + self.fitted_share * (forecast.fitted - forecast.held_out)
+        if forecast.fitted is forecast.held_out:
+            return forecast.held_out
+        if forecast not in self._losses:
+            optimism = forecast.fitted - forecast.held_out
+            self._losses[forecast] = forecast.held_out + self.fitted_share * optimism
+        return self._losses[forecast]
 
     def mean(
         self,

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scoregain.arrays import Floats, Ints
-from scoregain.stats.binning.table import distinct_rows
+from scoregain.stats.binning.table import distinct_rows, is_even
 from scoregain.stats.inference.dependence import BlockMeans, Laws, RandomEffects
 
 FEWEST_BLOCKS, FEWEST_BLOCK_ROWS = 64, 4
@@ -76,17 +76,24 @@ class RowOrder:
         return RowOrder(self.block[rows], self.weight[rows], np.asarray)
 
     def blocks(self, values: Floats) -> BlockMeans:
+        """The values must be roughly centred, because their mean is taken out after summing."""
         (starts, rows, weight), values = self._layout, self.row_values(values)
-        weighted = values - weight @ values
-        weighted *= weight
-        sums, squares = np.add.reduceat(weighted, starts), float(weighted @ weighted)
-        return block_means(self.block[starts], rows, sums, squares)
+        if weight is None:
+            sums = np.add.reduceat(values, starts)
+            mean = sums.sum() / len(values)
+            sums, squares = sums - mean * rows, max(values @ values - mean * sums.sum(), 0)
+            sums, squares = sums / len(values), squares / len(values) ** 2
+        else:
+            weighted = weight * (values - weight @ values)
+            sums, squares = np.add.reduceat(weighted, starts), weighted @ weighted
+        return block_means(self.block[starts], rows, sums, float(squares))
 
     @cached_property
-    def _layout(self) -> tuple[Ints, Ints, Floats]:
-        """Each block's first row and number of rows, and each row's share of the weight."""
+    def _layout(self) -> tuple[Ints, Ints, Floats | None]:
+        """Each block's first row and number of rows, and each row's share of uneven weights."""
         starts = np.append(0, np.flatnonzero(self.block[1:] != self.block[:-1]) + 1)
-        return starts, np.diff(starts, append=len(self.block)), self.weight / self.weight.sum()
+        weight = None if is_even(self.weight) else self.weight / self.weight.sum()
+        return starts, np.diff(starts, append=len(self.block)), weight
 
 
 def is_sorted(columns: Iterable[NDArray[Any]]) -> bool:

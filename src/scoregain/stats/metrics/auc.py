@@ -7,7 +7,7 @@ from scipy.special import stdtr
 
 from scoregain.arrays import Bools, Floats, Ints
 from scoregain.results.estimate import Estimate
-from scoregain.stats.binning.table import Sample, sum_by
+from scoregain.stats.binning.table import Sample, is_even, sum_by
 from scoregain.stats.inference.shocks import variance_over_periods
 from scoregain.stats.inference.statistic import Statistic, critical_value, wald_interval
 from scoregain.stats.metrics.ranking import RankMetric
@@ -39,19 +39,21 @@ class Auc(RankMetric):
         return rank
 
 
-def auc_placements(share: Floats) -> tuple[Floats, Floats]:
+def auc_placements(mass: Floats | Ints) -> tuple[Floats, Floats]:
     """The AUC, and DeLong's placement value of each class and rank less that AUC.
 
-    `share` holds each class's distribution over the ranks, the events' second. Any axes between
-    the class and the rank are separate samples. It is overwritten, to save memory.
+    `mass` holds each class's weight at each rank, the events' second. Any axes between the class
+    and the rank are separate samples.
     """
-    below = np.cumsum(share, axis=-1)
-    share /= 2
-    below -= share
-    value = np.clip(2 * np.einsum("...r,...r->...", share[1], below[0]), 0, 1)
-    np.subtract(1 - value[..., None], below[1], out=share[0])
-    np.subtract(below[0], value[..., None], out=share[1])
-    return value, share
+    doubled = np.cumsum(mass, axis=-1)
+    totals = doubled[..., -1:].astype(float)
+    doubled *= 2
+    doubled -= mass
+    value = np.clip(np.vecdot(mass[1], doubled[0]) / (2 * totals.prod(axis=0)[..., 0]), 0, 1)
+    placement = doubled[::-1].astype(float)
+    placement *= np.array([-0.5 / totals[1], 0.5 / totals[0]])
+    placement += np.array([1 - value, -value])[..., None]
+    return value, placement
 
 
 class DeLong:
@@ -67,7 +69,8 @@ class DeLong:
         self.confidence, self.period = confidence, period
         sums = np.empty((2, 2))
         for at, side in enumerate((~event, event)):  # one at a time, to save memory
-            sums[:, at] = (chosen := 1.0 * side) @ sample.weight, chosen @ sample.weight_squared
+            chosen = side.astype(float)
+            sums[:, at] = chosen @ sample.weight, chosen @ sample.weight_squared
         self.mass = sums[0]
         if not sample.grouped:
             units = self.mass**2 / sums[1].clip(1e-300)
@@ -83,26 +86,28 @@ class DeLong:
 
     def auc(self, rank: Ints) -> Statistic:
         """The probability that an event outranks a non-event, ties counting half."""
-        return self._auc_of(*self._shares(rank))
+        return self._auc_of(*self._masses(rank))
 
     def auc_and_ks(self, rank: Ints) -> tuple[Statistic, float]:
         """The AUC and the Kolmogorov-Smirnov statistic, from the same sums."""
-        key, share = self._shares(rank)
-        gap = share[0] - share[1]
-        np.cumsum(gap, out=gap)
-        return self._auc_of(key, share), float(max(gap.max(), -gap.min()))
+        key, mass = self._masses(rank)
+        others, events = mass.sum(axis=1)
+        gap = np.cumsum(mass[0] * events - mass[1] * others)
+        return self._auc_of(key, mass), float(max(gap.max(), -gap.min()) / (events * others))
 
-    def _shares(self, rank: Ints) -> tuple[Ints, Floats]:
-        """Each entry's flat index by class and rank, and each class's distribution of ranks."""
-        size = int(rank.max()) + 1
+    def _masses(self, rank: Ints) -> tuple[Ints, Floats | Ints]:
+        """Each entry's flat index by class and rank, and each class's weight at each rank.
+
+        Equal weights are counted instead, since running sums of integers are far faster.
+        """
+        size, weight = int(rank.max()) + 1, self.sample.weight
         key = self.side * size
         key += rank
-        share = sum_by(key, self.sample.weight, 2 * size).reshape(2, size)
-        share /= self.mass[:, None]
-        return key, share
+        mass = np.bincount(key, None if is_even(weight) else weight, 2 * size)
+        return key, mass.reshape(2, size)
 
-    def _auc_of(self, key: Ints, share: Floats) -> Statistic:
-        value, placement = auc_placements(share)
+    def _auc_of(self, key: Ints, mass: Floats | Ints) -> Statistic:
+        value, placement = auc_placements(mass)
         placement *= self.scale[:, None]
         return Statistic(self.sample, float(value), placement.take(key))
 

@@ -57,7 +57,8 @@ class RankMetric(Metric):
         if label.ndim > 1:
             pairs = zip(label.T, forecast.T, strict=True)
         else:
-            codes = np.unique(label) if self.task.event is None else [self.task.event]
+            event = self.task.event
+            codes = np.flatnonzero(np.bincount(label)).tolist() if event is None else [event]
             pairs = ((label == code, score_of(forecast, code)) for code in codes)
         return (pair for pair in pairs if pair[0].any() and not pair[0].all())
 

@@ -135,8 +135,8 @@ class HorizonAuc(HorizonMetric):
         if not mass.all():
             return np.nan, 0 * weight
         size = int(rank.max()) + 1
-        share = sum_by(side * size + rank, weight / mass[side], 2 * size).reshape(2, size)
-        value, placement = auc_placements(share)
+        by_rank = sum_by(side * size + rank, weight, 2 * size).reshape(2, size)
+        value, placement = auc_placements(by_rank)
         # As if each row were left out in turn.
         return float(value), placement[side, rank] / np.maximum(mass[side] - weight, mass[side] / 2)
 

@@ -69,6 +69,9 @@ class ClassDesign:
         logits[:] = matrix[:, level]
         for model, logs in enumerate(block.logs):
             intercepts, slopes = weights.lines[model]
+            if not (self.bends[model] or self.departs):
+                logits += slopes * logs
+                continue
             if self.bends[model]:
                 segment = block.segments[model].astype(np.intp)
                 logits += intercepts.take(segment, mode="wrap")

@@ -66,7 +66,7 @@ class ClassFitter:
         self.level = np.zeros(len(label), dtype=np.intp) if level is None else level
         self.plain, self.classes = free is not None, views[0].matrix.shape[1]
         self.blocks: list[Block] = (
-            free.blocks if free else blocks_of(views, table.fold, self.classes)
+            free.blocks if free else blocks_of(views, label, table.fold, self.classes)
         )
         self.training: Training = (
             free.training if free else Training.of(table.sample, label, self.classes, self._pilots)
@@ -74,18 +74,18 @@ class ClassFitter:
         self._models: dict[Subset, ClassModel] = {}
         self._refits: dict[Subset, tuple[dict[int, Floats], Floats]] = {}
         self._free = free
-        self._lines: dict[Subset, Callable[[], Floats]] = free._lines if free else {}
 
     def forecast(self, scores: Subset) -> Forecast:
         if self._free and not scores:
             return self._free.forecast(scores)
-        held_out, fitted = losses = np.full((2, len(self.label)), np.nan)
-        open_rows, parts = np.ones(len(self.label), dtype=bool), list[tuple[Subset, Bools]]()
-        for subset in fallbacks(scores):
+        losses, open_rows = self._cross_fit(scores)[1], ~self.model(scores).present
+        parts = [(scores, ~open_rows)]
+        for subset in fallbacks(scores)[1:]:
             if open_rows.any():
                 rows = open_rows & self.model(subset).present
-                np.copyto(losses, self._cross_fit(subset)[1], where=rows)
+                losses = np.where(rows, self._cross_fit(subset)[1], losses)
                 open_rows, parts = open_rows & ~rows, [*parts, (subset, rows)]
+        held_out, fitted = losses
         logs = cache(partial(self._log_probabilities, parts))
         if self.timeline:
             losses = held_out[self.table.fold >= self.timeline.first]
@@ -102,8 +102,8 @@ class ClassFitter:
             for model in scores:
                 present &= ~np.isnan(self.views[model].matrix[:, 0])
             likelihood, entry = self._likelihood(scores, present)
-            lines = self._lines.setdefault(scores, cache(partial(_rough_lines, likelihood)))
-            fit, monotone = fit_classes(likelihood, lines), self.plain or not scores
+            fit = fit_classes(likelihood, self._free.model(scores) if self._free else None)
+            monotone = self.plain or not scores
             self._models[scores] = ClassModel(likelihood, fit, present, monotone, entry)
         return self._models[scores]
 
@@ -118,23 +118,24 @@ class ClassFitter:
         fold, level, label = kinds.T
         training = replace(self.training, label=label, weight=sum_by(entry, self.training.weight))
         design = ClassDesign([], self.classes, level, plain=False)
-        return Multinomial(design, blocks_of([], fold, self.classes), training), entry
+        return Multinomial(design, blocks_of([], label, fold, self.classes), training), entry
 
     def _cross_fit(self, scores: Subset) -> tuple[dict[int, Floats], Floats]:
         """The coefficients that forecast each fold, and the held-out and the fitted losses."""
         if scores not in self._refits:
-            model, refits = self.model(scores), {}
+            model, timeline = self.model(scores), self.timeline
             whole, fit = model.likelihood, model.fit
             held_out, fitted = losses = np.full((2, len(whole.training.label)), np.nan)
-            whole.losses(fit.coefficients, fitted)
-            for fold in whole.fold_weights:
-                if not self.timeline:
-                    refits[fold] = refit_without(whole, fit, fold, fitted, held_out)
-                elif fold >= self.timeline.first:
-                    # Not even the starting point may come from later rows.
-                    earlier = whole.among(range(self.timeline.known[fold]))
-                    refits[fold] = fit_classes(earlier).coefficients
-                    whole.among([fold]).losses(refits[fold], held_out)
+            whole.fitted_losses(fit.coefficients, fitted)
+            if timeline is None:
+                refits = refit_by_fold(whole, fit, fitted, held_out)
+            else:  # not even the starting point may come from later rows
+                refits = {
+                    period: fit_classes(whole.among(range(timeline.known[period]))).coefficients
+                    for period in whole.weights_by_fold
+                    if period >= timeline.first
+                }
+                whole.losses(refits, held_out)
             self._refits[scores] = refits, losses[:, model.entry]
         return self._refits[scores]
 
@@ -145,10 +146,8 @@ class ClassFitter:
             model, refits = self.model(subset), self._cross_fit(subset)[0]
             shape = self.classes, len(model.likelihood.training.label)
             logs = np.full(shape, np.nan) if self.timeline else np.empty(shape)
-            for fold, coefficients in refits.items():
-                used = coefficients if held_out else model.fit.coefficients
-                for rows, block in model.likelihood.among([fold]).log_probabilities(used):
-                    logs[:, rows] = block
+            by_fold = refits if held_out else dict.fromkeys(refits, model.fit.coefficients)
+            model.likelihood.log_probabilities(by_fold, logs)
             logs = logs[:, model.entry]
             whole = logs if whole is None else np.where(chosen, logs, whole)
         assert whole is not None
@@ -187,11 +186,11 @@ def loss_function(
     def losses(matrices: Sequence[Floats], label: Ints) -> Floats:
         given = [replace(view, matrix=matrix) for view, matrix in zip(views, matrices, strict=True)]
         found = {scores: np.empty(len(label)) for scores in scorers}
-        for block in blocks_of(given, 0 * label, matrices[0].shape[1]):
+        for block in blocks_of(given, label, 0 * label, matrices[0].shape[1]):
             for scores, logits_of in scorers.items():
                 logits = logits_of(block.of(scores))
                 logits -= logits.max(axis=0)
-                actual = logits[label[block.rows], np.arange(len(block.rows))]
+                actual = logits.take(block.true_class)
                 found[scores][block.rows] = np.log(np.exp(logits).sum(axis=0)) - actual
         for scores in scorers:
             for at in scores:
@@ -207,8 +206,8 @@ def fallbacks(scores: Subset) -> list[Subset]:
     return list(dict.fromkeys([scores, *((model,) for model in scores), ()]))
 
 
-def fit_classes(likelihood: Multinomial, lines: Callable[[], Floats] | None = None) -> Fit:
-    """`lines` gives `_rough_lines`, where the free and the plain fit to the same rows share it."""
+def fit_classes(likelihood: Multinomial, free: ClassModel | None = None) -> Fit:
+    """A plain fit starts from the `free` model of the same rows, if there is one."""
     design = likelihood.design
     if likelihood.exact and not design.plain:
         return fit_smooth(likelihood)
@@ -216,41 +215,44 @@ def fit_classes(likelihood: Multinomial, lines: Callable[[], Floats] | None = No
         start = likelihood.null_model()[0]
         return fit_non_negative(likelihood, len(start) - design.models, start, 1e-3)
     start, intercepts = likelihood.null_model()[0], design.classes * design.levels
-    if design.models:
-        found = lines() if lines else _rough_lines(likelihood)
+    if free:
+        start = _projected(free, design)
+    elif design.models:
+        found = _rough_lines(likelihood)
         start[:intercepts], start[design.slopes] = found[:intercepts], found[intercepts:]
     return fit_smooth_from(likelihood, start, _limits(design, ROUGH_TOLERANCE))
 
 
-def refit_without(
-    whole: Multinomial, fit: Fit, fold: int, fitted: Floats, held_out: Floats
-) -> Floats:
-    """Fit without one fold, write that fold's losses into `held_out`, and return the coefficients.
-
-    Gradients add up over the folds, so on many rows this is one step from the fit to all of them.
-    """
-    design, start, held = whole.design, fit.coefficients, whole.among([fold])
-    rows = np.concatenate([block.rows for block in held.blocks])
-    if not whole.exact and (design.wide or not _holds_most_of_a_class(held, whole)):
-        gradient, gram = whole.derivatives(start)
-        gradient = gradient - whole.sums(start).gradients[fold] - fit.ridge * start
-        gram = gram * (1 - whole.fold_weights[fold] / whole.total)
-        stepped = start + newton_direction(gradient, gram, fit.ridge, start, _limits(design, 0))
-        held.losses(stepped, held_out)
-        far = rows[np.abs(held_out.take(rows) - fitted.take(rows)) > LONGEST_STEP]
-        if not whole.training.weight[far].any():
-            return stepped
-    rest = whole.among(whole.fold_weights.keys() - {fold})
+def refit_by_fold(
+    whole: Multinomial, fit: Fit, fitted: Floats, held_out: Floats
+) -> dict[int, Floats]:
+    """The coefficients without each fold, whose losses are written into `held_out`."""
+    design, folds, refits = whole.design, whole.weights_by_fold.keys(), {}
+    stepped = {} if whole.exact else dict(_steps_without_folds(whole, fit))
+    whole.losses(stepped, held_out)
+    far = (np.abs(held_out - fitted) > LONGEST_STEP) & (whole.training.weight > 0)
+    missed = {block.fold for block in whole.blocks if far.any() and far[block.rows].any()}
     limits = _limits(design, 0) if design.plain else None
-    tolerance = 1e-3 if whole.exact else ROUGH_TOLERANCE
-    refit = minimise(rest.evaluate, rest.derivatives, fit.ridge, start, tolerance, limits)
-    held.losses(refit, held_out)
-    return refit
+    near = fit.ridge, fit.coefficients, 1e-3 if whole.exact else ROUGH_TOLERANCE, limits
+    for fold in folds - (stepped.keys() - missed):
+        rest = whole.among(folds - {fold})
+        refits[fold] = minimise(rest.evaluate, rest.derivatives, *near)
+    whole.losses(refits, held_out)
+    return stepped | refits
 
 
-def _holds_most_of_a_class(fold: Multinomial, whole: Multinomial) -> bool:
-    """Whether the fold holds most of some class, so that one step cannot refit its intercept."""
-    return bool((fold.class_weights > whole.class_weights / 2).any())
+def _steps_without_folds(whole: Multinomial, fit: Fit) -> Iterator[tuple[int, Floats]]:
+    """Gradients add up over the folds, so on many rows one step leaves a fold out.
+
+    It cannot refit the intercept of a class that lies mostly in the fold, which is then skipped.
+    """
+    start, limits = fit.coefficients, _limits(whole.design, 0)
+    gradient, gram = whole.derivatives(start)
+    for fold, weights in whole.weights_by_fold.items():
+        if whole.design.wide or not (weights > whole.class_weights / 2).any():
+            rest = gradient - whole.sums(start).gradients[fold] - fit.ridge * start
+            share = 1 - weights.sum() / whole.total
+            yield fold, start + newton_direction(rest, share * gram, fit.ridge, start, limits)
 
 
 def _limits(design: ClassDesign, least_fall: float) -> Limits:
@@ -270,3 +272,13 @@ def _rough_lines(likelihood: Multinomial) -> Floats:
     ridge = np.where(plain.penalty.group == FIXED, 1, 1000) * few.total / max(few.rows, 1)
     at = np.append(np.zeros(intercepts), np.full(design.models, 0.5 / design.models))
     return minimise(few.evaluate, few.derivatives, ridge, at, few.total / rows, _limits(plain, 0))
+
+
+def _projected(free: ClassModel, plain: ClassDesign) -> Floats:
+    """The best plain coefficients under the quadratic approximation at a free fit."""
+    design, fitted, limits = free.likelihood.design, free.fit.coefficients, _limits(plain, 0)
+    kept = np.append(np.arange(design.classes * design.levels), design.slopes)
+    gradient, gram = (part[kept] for part in free.likelihood.derivatives(fitted))
+    at, ridge = np.maximum(fitted[kept], limits.low), free.fit.ridge[kept]
+    gradient += gram @ fitted - gram[:, kept] @ at - ridge * at
+    return at + newton_direction(gradient, gram[:, kept], ridge, at, limits)

@@ -1,6 +1,6 @@
 """The likelihood of many classes, summed a block of rows at a time."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -70,19 +70,21 @@ class Multinomial:
         return self.design.penalty
 
     @cached_property
-    def fold_weights(self) -> dict[int, float]:
-        totals = dict.fromkeys((block.fold for block in self.blocks), 0.0)
+    def weights_by_fold(self) -> dict[int, Floats]:
+        """Each fold's total weight of each class."""
+        totals = {block.fold: np.zeros(self.design.classes) for block in self.blocks}
         for block in self.blocks:
-            totals[block.fold] += float(self.training.weight[block.rows].sum())
+            weight = self.training.weight.take(block.rows)
+            totals[block.fold] += sum_by(block.label, weight, self.design.classes)
         return totals
+
+    @cached_property
+    def class_weights(self) -> Floats:
+        return sum(self.weights_by_fold.values(), np.zeros(self.design.classes))
 
     @property
     def total(self) -> float:
-        return sum(self.fold_weights.values())
-
-    @property
-    def class_weights(self) -> Floats:
-        return self._weighing[3]
+        return float(self.class_weights.sum())
 
     def among(self, folds: Collection[int]) -> "Multinomial":
         return Multinomial(self.design, [b for b in self.blocks if b.fold in folds], self.training)
@@ -93,7 +95,7 @@ class Multinomial:
         weights, step = np.zeros(len(self.training.weight)), self._gram_rows
         weights[chosen] = weight
         parts = (chosen[start : start + step] for start in range(0, len(chosen), step))
-        blocks = [block_of(self.design.views, part) for part in parts]
+        blocks = [block_of(self.design.views, self.training.label, part) for part in parts]
         return Multinomial(design or self.design, blocks, replace(self.training, weight=weights))
 
     def null_model(self) -> tuple[Floats, float]:
@@ -128,10 +130,10 @@ class Multinomial:
             weights = design.weights(coefficients)
 
             def summed(block: Block) -> tuple[float, Floats, Floats, Floats]:
-                label, weight = training.label[block.rows], training.weight[block.rows]
+                weight = training.weight.take(block.rows)
                 residual, total, losses = self._odds(weights, block, training.offset)
                 residual *= (-weight / total).astype(design.dtype)
-                residual.ravel()[_places(label)] += weight
+                np.add.at(residual.ravel(), block.true_class, weight.astype(design.dtype))
                 gradient = design.project(residual, block)
                 return float(weight @ losses), gradient, losses, 1 - 1 / total
 
@@ -146,30 +148,42 @@ class Multinomial:
             self._sums = Sums(coefficients, loss, gradients, losses, doubts)
         return self._sums
 
-    def losses(self, coefficients: Floats, into: Floats) -> None:
-        """Write each row's loss into `into`, without the offset for the class weights."""
-        known = self._sums and self._sums.coefficients is coefficients
-        if known and not self.training.offset.any():
-            found: Iterator[Floats] = iter(self.sums(coefficients).losses)
-        else:
-            weights = self.design.weights(coefficients)
-            found = side_by_side(
-                lambda part: self._odds(weights, part)[2], self.blocks, self.values
-            )
-        for block, losses in zip(self.blocks, found, strict=True):
+    def losses(self, by_fold: Mapping[int, Floats], into: Floats) -> None:
+        """Write the losses of some folds' rows into `into`, each under its fold's coefficients.
+
+        They are without the offset for the class weights.
+        """
+        found = self._by_block(lambda weights, block: self._odds(weights, block)[2], by_fold)
+        for block, losses in found:
             into[block.rows] = losses
 
-    def log_probabilities(self, coefficients: Floats) -> Iterator[tuple[Ints, Floats]]:
-        """Each block's rows, and their logs by class and row."""
-        weights = self.design.weights(coefficients)
+    def fitted_losses(self, coefficients: Floats, into: Floats) -> None:
+        """`losses` with the same coefficients for all folds, from the latest pass if possible."""
+        if self.training.offset.any():
+            self.losses(dict.fromkeys(self.weights_by_fold, coefficients), into)
+            return
+        for block, losses in zip(self.blocks, self.sums(coefficients).losses, strict=True):
+            into[block.rows] = losses
 
-        def logs(block: Block) -> tuple[Ints, Floats]:
+    def log_probabilities(self, by_fold: Mapping[int, Floats], into: Floats) -> None:
+        """As `losses`, by class and row."""
+
+        def logs(weights: Weights, block: Block) -> Floats:
             logits = self.design.logits(weights, block)
             logits -= logits.max(axis=0)
             logits -= np.log(np.exp(logits).sum(axis=0))
-            return block.rows, logits
+            return logits
 
-        return side_by_side(logs, self.blocks, self.values)
+        for block, found in self._by_block(logs, by_fold):
+            into[:, block.rows] = found
+
+    def _by_block(
+        self, work: Callable[[Weights, Block], Floats], by_fold: Mapping[int, Floats]
+    ) -> Iterator[tuple[Block, Floats]]:
+        weights = {fold: self.design.weights(found) for fold, found in by_fold.items()}
+        blocks = [block for block in self.blocks if block.fold in weights]
+        found = side_by_side(lambda block: work(weights[block.fold], block), blocks, self.values)
+        return zip(blocks, found, strict=True)
 
     def _odds(
         self, weights: Weights, block: Block, offset: Floats | None = None
@@ -179,8 +193,8 @@ class Multinomial:
         if offset is not None and offset.any():
             odds += offset[:, None].astype(odds.dtype)
         odds -= odds.max(axis=0)
-        true_logit = odds.take(_places(self.training.label[block.rows]))
-        total = np.exp(odds, out=odds).sum(axis=0).astype(float)
+        true_logit = odds.take(block.true_class)
+        total = np.exp(odds, out=odds).sum(axis=0).astype(float, copy=False)
         return odds, total, np.log(total) - true_logit
 
     def _gram(self, coefficients: Floats) -> Floats:
@@ -188,7 +202,7 @@ class Multinomial:
         rows, weight = self._sample(self._sampled_rows, self.sums(coefficients).doubts)
 
         def gram(part: slice) -> Floats:
-            block = block_of(design.views, rows[part])
+            block = block_of(design.views, self.training.label, rows[part])
             odds, total, _ = self._odds(weights, block, self.training.offset)
             return design.gram(odds / total.astype(odds.dtype), weight[part], block)
 
@@ -203,7 +217,7 @@ class Multinomial:
     def _doubt(self) -> float:
         """The weighted sum of the rows' uncertainty, roughly the information on a logit."""
         assert self._sums is not None
-        return float(np.concatenate(self._sums.doubts) @ self._weighing[2])
+        return float(np.concatenate(self._sums.doubts) @ self._weighing[1])
 
     @property
     def _gram_rows(self) -> int:
@@ -213,30 +227,32 @@ class Multinomial:
 
     def _sample(self, wanted: int, doubts: Sequence[Floats] = ()) -> tuple[Ints, Floats]:
         """Sample about `wanted` rows, with weights, favouring rare classes and uncertain rows."""
-        rows, label, weight, totals = self._weighing
-        chance = 1.0 * (weight > 0)
-        if len(rows) > wanted:
-            rate = 1 / totals.sum() + 1 / np.maximum(totals, 1e-300) / np.count_nonzero(totals)
-            chance = weight * rate.take(label)
-            if doubts:
-                doubt = chance * np.concatenate(doubts)
-                chance += doubt * (DOUBTFUL * chance.sum() / max(doubt.sum(), 1e-300))
-            chance = np.minimum(chance * (wanted / max(chance.sum(), 1e-300)), 1)
-        kept = np.flatnonzero(self._draws < chance)
-        return rows[kept], weight[kept] / chance[kept]
+        rows, weight = self._weighing
+        if len(rows) <= wanted:
+            return rows[weight > 0], weight[weight > 0]
+        chance = self._balanced
+        if doubts:
+            chance = np.concatenate(doubts)
+            chance *= DOUBTFUL * self._balanced.sum() / max(chance @ self._balanced, 1e-300)
+            chance += 1
+            chance *= self._balanced
+        scale = wanted / max(chance.sum(), 1e-300)
+        kept = np.flatnonzero(self._draws < chance * scale)
+        return rows[kept], weight[kept] / np.minimum(chance[kept] * scale, 1)
+
+    @cached_property
+    def _balanced(self) -> Floats:
+        """Each row's share of all weight, plus its share if every class weighed the same."""
+        totals = self.class_weights
+        rate = 1 / totals.sum() + 1 / np.maximum(totals, 1e-300) / np.count_nonzero(totals)
+        return self._weighing[1] * np.concatenate([rate.take(block.label) for block in self.blocks])
 
     @cached_property
     def _draws(self) -> Floats:
         return independent_stream(1).random(self.rows)
 
     @cached_property
-    def _weighing(self) -> tuple[Ints, Ints, Floats, Floats]:
-        """The rows in the blocks' order, their labels and weights, and each class's total."""
+    def _weighing(self) -> tuple[Ints, Floats]:
+        """The rows in the blocks' order, and their weights."""
         rows = np.concatenate([np.zeros(0, np.intp), *(block.rows for block in self.blocks)])
-        label, weight = self.training.label.take(rows), self.training.weight.take(rows)
-        return rows, label, weight, sum_by(label, weight, self.design.classes)
-
-
-def _places(label: Ints) -> Ints:
-    """The index of each row's true class in a flattened class-by-row array."""
-    return label * len(label) + np.arange(len(label))
+        return rows, self.training.weight.take(rows)

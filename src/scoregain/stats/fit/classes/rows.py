@@ -27,16 +27,17 @@ class View:
     knots: Floats
 
     @classmethod
-    def of(cls, matrix: Floats, floor: float) -> "View":
-        some = floored_logs(matrix[:: max(matrix.size // SAMPLED_VALUES, 1)], floor)
-        ranks = np.sort(some[~np.isnan(some)])
+    def of(cls, matrix: Floats, floor: float | None = None) -> "View":
+        ascending = _sorted_sample(matrix)
+        floor = _floor_below(ascending) if floor is None else floor
+        np.maximum(ascending, floor, out=ascending)
         # Of many classes nearly all are unlikely, so the knots also follow the probability mass.
-        reached, wide = np.cumsum(np.exp(ranks)), matrix.shape[1] > MOST_DEPARTING_CLASSES
+        reached, wide = np.cumsum(ascending), matrix.shape[1] > MOST_DEPARTING_CLASSES
         shares = [0.02, 0.1, 0.4, 0.97] if wide else [0.25, 0.5, 0.75, 0.97]
         by_mass = np.searchsorted(reached, np.array(shares) * reached[-1:].sum())
-        by_count = (ndtr(np.linspace(-3, 1, 1 if wide else 8)) * len(ranks)).astype(np.intp)
-        knots = ranks[np.concatenate([by_count, by_mass])] if len(ranks) else ranks
-        return cls(matrix, floor, np.unique(np.round(knots, 6)))
+        by_count = (ndtr(np.linspace(-3, 1, 1 if wide else 8)) * len(ascending)).astype(np.intp)
+        knots = ascending[np.concatenate([by_count, by_mass])] if len(ascending) else ascending
+        return cls(matrix, floor, np.unique(np.round(np.log(knots), 6)))
 
     def centred(self, rows: Any = slice(None)) -> Floats:
         logs = floored_logs(self.matrix[rows], self.floor)
@@ -74,12 +75,15 @@ class Block:
 
     rows: Ints
     fold: int
+    label: Ints
+    true_class: Ints
+    """The index of each row's class in a flattened class-by-row array."""
     logs: list[Floats]
     segments: list[NDArray[np.uint8]]
 
     def of(self, models: Sequence[int]) -> "Block":
         logs, segments = [self.logs[at] for at in models], [self.segments[at] for at in models]
-        return Block(self.rows, self.fold, logs, segments)
+        return replace(self, logs=logs, segments=segments)
 
 
 def precision_for(classes: int) -> Any:
@@ -90,7 +94,7 @@ def precision_for(classes: int) -> Any:
     return np.float32 if classes > MOST_DEPARTING_CLASSES else np.float64
 
 
-def block_of(views: Sequence[View], rows: Ints, fold: int = 0) -> Block:
+def block_of(views: Sequence[View], label: Ints, rows: Ints, fold: int = 0) -> Block:
     logs, segments = [], []
     for view in views:
         by_class = view.matrix.T  # `take` is quicker, but would first copy any other layout whole
@@ -104,22 +108,33 @@ def block_of(views: Sequence[View], rows: Ints, fold: int = 0) -> Block:
             segment += (model_logs >= knot).view(np.uint8)
         logs.append(model_logs)
         segments.append(segment)
-    return Block(rows, fold, logs, segments)
+    label = label.take(rows)
+    return Block(rows, fold, label, label * len(rows) + np.arange(len(rows)), logs, segments)
 
 
-def blocks_of(views: Sequence[View], fold: Ints, classes: int) -> list[Block]:
+def blocks_of(views: Sequence[View], label: Ints, fold: Ints, classes: int) -> list[Block]:
     pieces = []
     for number in np.flatnonzero(np.bincount(fold)).tolist():
         rows = np.flatnonzero(fold == number)
         parts = -(-len(rows) * classes // BLOCK_VALUES)
         pieces += [(part, number) for part in np.array_split(rows, min(parts, len(rows)))]
-    return list(side_by_side(lambda piece: block_of(views, *piece), pieces, len(fold) * classes))
+    values = len(fold) * classes
+    return list(side_by_side(lambda piece: block_of(views, label, *piece), pieces, values))
 
 
 def floor_of(probabilities: Floats) -> float:
     """The probability that replaces an exact 0: just below the smallest positive ones."""
-    some = probabilities[:: max(probabilities.size // SAMPLED_VALUES, 1)]
-    positive = some[some > 0]
+    return _floor_below(_sorted_sample(probabilities))
+
+
+def _sorted_sample(probabilities: Floats) -> Floats:
+    some = probabilities[:: max(probabilities.size // SAMPLED_VALUES, 1)].ravel("K")
+    ascending = np.sort(some)
+    return ascending[: np.searchsorted(ascending, np.nan)]
+
+
+def _floor_below(ascending: Floats) -> float:
+    positive = ascending[np.searchsorted(ascending, 0, "right") :]
     return (
         float(np.clip(np.quantile(positive, 0.0005) / 2, 1e-300, 0.01)) if len(positive) else 0.01
     )

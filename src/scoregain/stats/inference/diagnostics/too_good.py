@@ -9,7 +9,9 @@ from scipy.special import ndtri
 
 from scoregain.arrays import Bools, Floats, Ints
 from scoregain.stats.binning.keyed import spread_rows
+from scoregain.stats.binning.table import number_distinct
 from scoregain.values.magnitude import WIDEST_SCALE
+from scoregain.values.ranking import count_below
 
 NEAR_PERFECT_AUC = 0.99
 """Below this, a model is never called implausible, however poor the other is."""
@@ -88,6 +90,11 @@ def _auc(score: Floats, sides: Sequence[Ints], weight: Floats | None) -> float:
     return float(np.clip(max(auc, 1 - auc), 0.5, 1))
 
 
+def rows_for_slopes(old: Floats, new: Floats) -> Ints:
+    """Enough of the rows that have both scores for `in_sample_slope`."""
+    return _thinned(np.isfinite(old) & np.isfinite(new), MOST_ROWS)
+
+
 def in_sample_slope(
     labels: Sequence[NDArray[Any]],
     old: Sequence[Floats],
@@ -103,25 +110,25 @@ def in_sample_slope(
     """
     sums = np.zeros((2, 3))
     for label, band_by, predicted in zip(labels, old, new, strict=True):
-        rows = _thinned(np.isfinite(band_by) & np.isfinite(predicted), MOST_ROWS)
-        if len(rows) < FEWEST_ROWS_A_SIDE * BANDS or np.abs(predicted[rows]).max() > WIDEST_SCALE:
+        pair = np.array([label, predicted], dtype=float)
+        if len(label) < FEWEST_ROWS_A_SIDE * BANDS or not np.abs(pair[1]).max() <= WIDEST_SCALE:
             return None
-        share = np.ones(len(rows)) if weight is None else weight[rows]
-        share, pair = share / share.sum(), np.array([label[rows], predicted[rows]], dtype=float)
+        share = np.full(len(label), 1 / len(label)) if weight is None else weight / weight.sum()
         centred = pair - (pair @ share)[:, None]
         if label.dtype == bool and share @ centred.prod(axis=0) < 0:  # it predicts the other class
             pair[0], centred[0] = 1 - pair[0], -centred[0]
         errors = share * (pair[0] - pair[1])
         if abs(errors.sum()) > MOST_BIAS * np.linalg.norm(errors):
             return None
-        edges = np.sort(band_by[rows])[np.arange(1, BANDS) * len(rows) // BANDS]
-        band = np.unique_inverse(np.searchsorted(edges, band_by[rows]))[1]
+        edges = np.sort(band_by)[np.arange(1, BANDS) * len(label) // BANDS]
+        band = number_distinct(count_below(edges, band_by), BANDS)[1]
         means = np.array([np.bincount(band, share * values) for values in centred])
-        between = (means / np.bincount(band, share))[:, band]
+        between = (means / np.bincount(band, share)).take(band, axis=1)
         y, x = within = centred - between
         residual = y - x * (share @ (x * y)) / max(share @ x**2, 1e-300)
         for total, (y, x) in zip(sums, (within, between), strict=True):
-            total += share @ (x * y), share @ x**2, ((share * x * residual) ** 2).sum()
+            weighted = share * x
+            total += weighted @ y, weighted @ x, (spread := weighted * residual) @ spread
     if not sums[:, 1].min() > 1e-12 * sums[:, 1].max():
         return None
     slopes, errors = sums[:, 0] / sums[:, 1], np.sqrt(sums[:, 2]) / sums[:, 1]
