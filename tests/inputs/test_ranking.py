@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from scoregain.values.ranking import FEWEST_PACKED, distinct_and_places
+from scoregain.values.ranking import FEWEST_PACKED, count_below, distinct_and_places
 
 FORMS = {
     "distinct": lambda z: z,
@@ -18,3 +18,8 @@ def test_ranks_are_numpys(form):
     expected = np.unique(values, return_inverse=True)
     for found, own in zip(distinct_and_places(values), expected, strict=True):
         np.testing.assert_array_equal(found, own)
+
+
+def test_counting_edges_is_a_search():
+    edges, values = np.array([-1, 0, 0, 2.5]), np.array([-np.inf, -1, 0, 1, 2.5, 3])
+    np.testing.assert_array_equal(count_below(edges, values), np.searchsorted(edges, values))

@@ -8,6 +8,7 @@ from scipy.stats import norm
 
 from scoregain.stats.binning.table import Sample
 from scoregain.stats.inference.dependence import LONG_MEMORY, BlockMeans
+from scoregain.stats.inference.row_order import RowOrder
 
 
 def blocks(means):
@@ -107,3 +108,10 @@ def test_the_jackknife_of_a_mean_gives_each_blocks_mean():
     values, block = np.arange(9.0) ** 2, np.array([0, 0, 1, 1, 1, 3, 3, 3, 3])
     found = BlockMeans.by_jackknife(block, np.ones(9), lambda kept: values[kept].mean(), 1.0)
     assert found.means == pytest.approx([values[block == at].mean() for at in (0, 1, 3)])
+
+
+def test_equal_weights_give_the_blocks_of_nearly_equal_ones():
+    rng, block = np.random.default_rng(0), np.arange(1000) // 64
+    values, weights = rng.normal(0.3, 1, 1000), (np.full(1000, 3.0), 1 + 1e-12 * rng.random(1000))
+    even, uneven = (RowOrder(block, weight, np.asarray).blocks(values) for weight in weights)
+    np.testing.assert_allclose([even.means, even.noise], [uneven.means, uneven.noise], rtol=1e-8)

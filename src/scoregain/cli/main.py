@@ -36,6 +36,7 @@ SECTIONS: dict[str, list[click.Command]] = {
 COMMANDS = [command for section in SECTIONS.values() for command in section]
 for entry in COMMANDS:
     entry.params.append(CONFIG)
+COLLECTED_OBJECTS = 100_000
 NO_MEMORY = (
     "There is not enough memory. Give the process more, or use fewer columns or a sample of the "
     "rows."
@@ -58,7 +59,8 @@ class Program(click.Group):
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         _write_utf8()
-        # The last garbage collections would search all that was imported, for a tenth of a second.
+        # Garbage collections during the imports and at exit would add a tenth of a second.
+        gc.set_threshold(COLLECTED_OBJECTS)
         atexit.register(gc.freeze)
         # Patterns such as '*' name columns, and click would match them to files on Windows.
         kwargs["windows_expand_args"] = False

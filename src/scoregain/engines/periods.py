@@ -11,7 +11,7 @@ from scoregain.engines import limits
 from scoregain.engines.members import RowLines, by_group, whole_groups
 from scoregain.engines.rows import Rows
 from scoregain.stats.binning.keyed import KeyedSums, add_keyed, rows_by_key
-from scoregain.stats.binning.table import sum_by
+from scoregain.stats.binning.table import is_even, sum_by
 from scoregain.stats.inference.sequential.period_sums import PeriodSums, sum_terms
 from scoregain.values.batches import Batch, Batches
 
@@ -77,7 +77,7 @@ def rank_cutoffs(
 
 
 def _distinct(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
-    if weight.min() == weight.max():  # then no row's place is needed, and the sort is far quicker
+    if is_even(weight):  # then no row's place is needed, and the sort is far quicker
         distinct, rows = np.unique(values, return_counts=True)
         return distinct, rows * weight[0]
     distinct, place = np.unique(values, return_inverse=True)

@@ -27,15 +27,13 @@ def binary_charts(
 ) -> ChartData:
     """`forecasts` are those of the two scores, and then of any blend."""
     fits, rocs, calibrations = exhibits.fits, [], []
-    orders = [
-        _by_risk(fits, score, scale.axis.size)
-        if direction == "unordered"
-        else np.arange(scale.axis.ordered)[:: -1 if direction == "lower" else 1]
-        for score, scale, direction in zip(
-            (OLD, NEW), scales, exhibits.ranking.directions, strict=True
-        )
-    ]
-    for binned, order in zip(forecasts, [*orders, np.s_[:]], strict=False):
+    orders = [np.arange(len(binned.sums.mass)) for binned in forecasts]
+    for score, direction in enumerate(exhibits.ranking.directions):
+        axis = scales[score].axis
+        orders[score] = np.arange(axis.ordered)[:: -1 if direction == "lower" else 1]
+        if direction == "unordered":
+            orders[score] = _by_risk(fits, score, axis.size)
+    for binned, order in zip(forecasts, orders, strict=True):
         rocs.append(thinned(*_roc(binned.covered.weight[order])))
         sums = binned.sums.forecast, binned.sums.weight[:, 1], binned.sums.mass
         calibrations.append(_calibration(fits, *(values[order] for values in sums)))

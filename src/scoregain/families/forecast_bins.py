@@ -35,8 +35,8 @@ class BinSums:
         if among is not None:
             rows, weight = rows * among, weight * among
         forecast = np.zeros(size) if logit is None else sum_by(cell, weight * expit(logit), size)
-        rows, weight = (sum_by(key, values, 2 * size).reshape(-1, 2) for values in (rows, weight))
-        return cls(rows, weight, forecast)
+        counts, mass = (sum_by(key, values, 2 * size).reshape(-1, 2) for values in (rows, weight))
+        return cls(counts, mass, forecast)
 
     @property
     def mass(self) -> Floats:

@@ -27,9 +27,9 @@ from scoregain.results.note import Note
 from scoregain.results.record import Record
 from scoregain.stats.binning.folds import average_fold_logs, likeness
 from scoregain.stats.binning.table import CountTable
-from scoregain.stats.fit.classes.fitter import ClassFitter, ClassModel, fallbacks, loss_function
+from scoregain.stats.fit.classes.fitter import ClassFitter, ClassModel, loss_function
 from scoregain.stats.fit.classes.rows import View, floor_of
-from scoregain.stats.fit.crossfit import Fitter, Forecast, Subset, Timeline
+from scoregain.stats.fit.crossfit import Fitter, Forecast, Subset, Timeline, fallbacks
 from scoregain.stats.inference.gains import NEW, OLD, ROLES, Fits
 from scoregain.stats.metrics.auc import Auc, DeLong
 from scoregain.stats.metrics.base import Task

@@ -21,8 +21,7 @@ from scoregain.results.estimate import percent
 from scoregain.results.note import Note
 from scoregain.stats.binning.folds import likeness, normal_scores
 from scoregain.stats.binning.table import CountTable, sum_by
-from scoregain.stats.fit.classes.fitter import fallbacks
-from scoregain.stats.fit.crossfit import Fitter, Subset
+from scoregain.stats.fit.crossfit import Fitter, Subset, fallbacks
 from scoregain.stats.fit.deviance import Response
 from scoregain.stats.fit.mean_range import entry_range
 from scoregain.stats.fit.mean_splines import MeanFitter

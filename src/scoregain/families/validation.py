@@ -189,7 +189,7 @@ def _backtest(fits: Fits, sums: BinSums, band: Ints, names: Sequence[str]) -> It
     tail = (1 - fits.inference.confidence) / 2
     low, high = (betaincinv(*shape, level) for level in (tail, 1 - tail))
     p_values = betainc(*shape, forecast.clip(0, 1))
-    for at in np.flatnonzero(rows >= FEWEST_ROWS_SHOWN):
+    for at in np.flatnonzero(rows >= FEWEST_ROWS_SHOWN).tolist():
         limits = min(low[at], rate[at]), max(high[at], rate[at])
         error = np.sqrt(max(rate[at] * (1 - rate[at]), 0) / size[at])
         observed = Estimate(rate[at], *limits, error)

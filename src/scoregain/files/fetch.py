@@ -87,7 +87,8 @@ def file_source(table: FileTable, decimal: str | None) -> Source:
         if is_nested(table.types[place]):
             return False
         asked.add(place)
-        return place not in fractional(plain if len(asked) >= FEWEST_COLUMNS else (place,))
+        together = len(plain) <= FEWEST_COLUMNS or len(asked) >= FEWEST_COLUMNS
+        return place not in fractional(plain if together else (place,))
 
     return Source(
         table.title,

@@ -175,11 +175,12 @@ def as_number(value: Any) -> float | None:
 
 def _factorize(values: NDArray[Any], title: str) -> tuple[list[Any], Ints]:
     if values.dtype == object:
-        places: dict[Any, int] = {}
+        listed = values.tolist()
         try:
-            codes = np.fromiter((places.setdefault(v, len(places)) for v in values), np.intp)
+            places = {value: at for at, value in enumerate(dict.fromkeys(listed))}
         except TypeError as error:
             raise InputError(f"{title} must hold one plain value in each row.") from error
+        codes = np.fromiter(map(places.__getitem__, listed), np.intp, len(listed))
         return [v.item() if isinstance(v, np.generic) else v for v in places], codes
     if len(values):
         other = values != values[0]

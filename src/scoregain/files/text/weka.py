@@ -24,7 +24,7 @@ def weka_as_csv(path: Path, title: str, workspace: Workspace) -> Path | None:
     """None if this is not Weka's output. A distribution becomes one cell, keyed by the classes."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         head = file.read(HEAD_CHARACTERS)
-        if not (header := HEADER.search(head)):
+        if "inst#" not in head or not (header := HEADER.search(head)):
             return None
         above = head.count("\n", 0, header.start())
         lines = (head[header.end() :] + file.read()).split("\n")[1:]

@@ -57,4 +57,4 @@ def spread_rows(rows: int, most: int) -> Ints:
     if rows <= most:
         return np.arange(rows)
     turns = np.arange(most) * ((5**0.5 - 1) / 2)
-    return ((turns - np.floor(turns)) * rows).astype(np.intp)
+    return np.asarray((turns - np.floor(turns)) * rows, dtype=np.intp)

@@ -21,6 +21,11 @@ Pilot: TypeAlias = tuple[Floats, Floats, Floats]
 """The classes' indicators, their fitted probabilities, and a feature; each by class and entry."""
 
 
+def fallbacks(scores: Subset) -> list[Subset]:
+    """The subsets to try for a row, in order: all the models, each alone, then none."""
+    return list(dict.fromkeys([scores, *((model,) for model in scores), ()]))
+
+
 def independent_stream(seed: int) -> np.random.Generator:
     """A generator independent of `default_rng(seed)`, which may have simulated the labels."""
     return np.random.default_rng([seed, *b"scoregain"])

@@ -100,7 +100,7 @@ def _smooth_columns(position: Floats, mass: Floats, splines: int) -> tuple[Float
 
 @cache
 def _from_second_differences(splines: int) -> Floats:
-    return np.linalg.pinv(np.diff(np.eye(splines), 2, axis=0))
+    return np.asarray(np.linalg.pinv(np.diff(np.eye(splines), 2, axis=0)))
 
 
 def _cubic_splines(position: Floats, splines: int) -> Floats:

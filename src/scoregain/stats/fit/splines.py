@@ -88,7 +88,7 @@ class CellFitter(ABC):
                 refits = np.concatenate(self._bounded_refits(scores))
                 whole = self.bounded(scores, model.fit.logit)
                 both = self.losses(refits, place), self.losses(whole, model.cell)
-                logits = cache(partial(refits.take, place)), cache(partial(whole.take, model.cell))
+                logits = cache(lambda: refits[place]), cache(lambda: whole[model.cell])
                 forecast = Forecast(*logits, *both, model.fit.degrees_of_freedom)
             self._forecasts[scores] = forecast
         return self._forecasts[scores]

@@ -1,8 +1,10 @@
 """AUCs and DeLong's paired test, with weights and groups."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtr
 
 from scoregain.arrays import Bools, Floats, Ints
@@ -45,7 +47,7 @@ def auc_placements(mass: Floats | Ints) -> tuple[Floats, Floats]:
     `mass` holds each class's weight at each rank, the events' second. Any axes between the class
     and the rank are separate samples.
     """
-    doubled = np.cumsum(mass, axis=-1)
+    doubled: NDArray[Any] = np.cumsum(mass, axis=-1)
     totals = doubled[..., -1:].astype(float)
     doubled *= 2
     doubled -= mass

@@ -12,7 +12,7 @@ from scoregain.stats.binning.table import CountTable, Sample, distinct_rows, sum
 from scoregain.stats.fit.classes.design import ClassDesign
 from scoregain.stats.fit.classes.multinomial import Multinomial
 from scoregain.stats.fit.classes.rows import Block, View, blocks_of
-from scoregain.stats.fit.crossfit import Forecast, Pilot, Subset, Timeline, Training
+from scoregain.stats.fit.crossfit import Forecast, Pilot, Subset, Timeline, Training, fallbacks
 from scoregain.stats.fit.newton import (
     FIXED,
     Fit,
@@ -199,11 +199,6 @@ def loss_function(
         return np.array([found[scores] for scores in subsets])
 
     return losses
-
-
-def fallbacks(scores: Subset) -> list[Subset]:
-    """The subsets to try for a row, in order: all the models, each alone, then none."""
-    return list(dict.fromkeys([scores, *((model,) for model in scores), ()]))
 
 
 def fit_classes(likelihood: Multinomial, free: ClassModel | None = None) -> Fit:

@@ -245,7 +245,8 @@ class Multinomial:
         """Each row's share of all weight, plus its share if every class weighed the same."""
         totals = self.class_weights
         rate = 1 / totals.sum() + 1 / np.maximum(totals, 1e-300) / np.count_nonzero(totals)
-        return self._weighing[1] * np.concatenate([rate.take(block.label) for block in self.blocks])
+        rates: Floats = np.concatenate([rate.take(block.label) for block in self.blocks])
+        return self._weighing[1] * rates
 
     @cached_property
     def _draws(self) -> Floats:
