@@ -194,20 +194,22 @@ def neighbours_agree(
     residual, variance = table.event[kept] - p, p * (1 - p)
     skew = variance * (1 - 2 * p)
     diagonal = [rows @ power for power in (residual**2, variance**2, skew**2, variance**3)]
-    moments = rows * np.array([np.ones(len(p)), residual, variance, skew, variance**2])
+    moments = rows * np.array([residual, variance, skew, variance**2])
     leverage = degrees_of_freedom / table.sample.rows.sum()
     least = LEAST_TIED_AGREEMENT if tied else LEAST_AGREEMENT
     widest = np.searchsorted(BLOCK_WIDTHS, np.log2(cells.max(axis=0) + 1))
     for a in BLOCK_WIDTHS[: widest[0] + 1]:
         for b in BLOCK_WIDTHS[: widest[1] + 1]:
             _, block = distinct_rows([cells[:, 0] >> a, cells[:, 1] >> b], len(rows))
-            n, r, v, s, squares = (sum_by(block, moment) for moment in moments)
+            n = sum_by(block, rows)
             if n @ n > MOST_NEIGHBOURS * n.sum():
                 break
+            r, v = (sum_by(block, moment) for moment in moments[:2])
             neighbours, pairs = v @ (n - 1), v @ v - diagonal[1]
             excess = r @ r - diagonal[0] + neighbours * leverage * (max(a, b) < BLOCK_WIDTHS[-2])
             if excess < max(LEAST_TWINS * v.sum(), least * neighbours, 1e-9):
                 continue
+            s, squares = (sum_by(block, moment) for moment in moments[2:])
             third = 4 * (s @ s - diagonal[2]) + 8 * (v @ v**2 - 3 * v @ squares + 2 * diagonal[3])
             scale = max(third / (4 * pairs), 1e-6)
             shape = 2 * pairs / scale**2

@@ -35,19 +35,21 @@ def implausible_lead(
     Each event has a column of each model, and the AUCs are their means. A high AUC alone shows
     nothing, since some tasks are easy. The old model shows that this one is not.
     """
-    found, rows = [], 0
+    compared = []
     for event, *scores in zip(events, old, new, strict=True):
         scored = np.isfinite(scores[0]) & np.isfinite(scores[1])
         sides = [_thinned(side & scored) for side in (event, ~event)]
         if min(map(len, sides)) >= FEWEST_ROWS_A_SIDE:
-            found.append([_auc(score, sides, weight) for score in scores])
-            rows = max(rows, sum(map(len, sides)))
-    if not found:
+            compared.append((scores, sides))
+    if not compared:
         return None
-    before, after = np.mean(found, axis=0)
+    after = np.mean([_auc(scores[1], sides, weight) for scores, sides in compared])
     # Half a misplaced row is assumed, so that a perfect score on few rows counts for less.
-    credible = after - 0.5 / rows
-    if credible < NEAR_PERFECT_AUC or ndtri(credible) < MOST_SEPARATION_RATIO * ndtri(before):
+    credible = after - 0.5 / max(sum(map(len, sides)) for _, sides in compared)
+    if credible < NEAR_PERFECT_AUC:
+        return None
+    before = np.mean([_auc(scores[0], sides, weight) for scores, sides in compared])
+    if ndtri(credible) < MOST_SEPARATION_RATIO * ndtri(before):
         return None
     return float(before), float(after)
 
