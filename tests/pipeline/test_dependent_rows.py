@@ -174,3 +174,15 @@ def test_dependent_neighbours_widen_the_intervals_of_segments(call, field):
         return sum(getattr(p, field).standard_error for p in parts)
 
     assert error(*rows) > 2 * error(*np.random.default_rng(0).permutation(rows, 1))
+
+
+def test_a_metric_at_a_cut_off_is_widened_for_copied_rows_but_not_for_independent_ones():
+    def checked(seed, copies):
+        rng = np.random.default_rng(seed)
+        y, noise = rng.random(1200 // copies) < 0.3, rng.standard_normal((3, 1200 // copies))
+        old, new = (np.repeat(y + noise[0] + 0.2 * own, copies) for own in noise[1:])
+        metric = "recall@fpr=0.1"
+        return check(np.repeat(y, copies), old, new, metric=metric, accept="duplicate_rows")
+
+    assert sum("dependent_rows" in codes(checked(seed, 1)) for seed in range(8)) <= 1
+    assert "dependent_rows" in codes(checked(0, 8))

@@ -6,7 +6,11 @@ import numpy as np
 
 from scoregain.arrays import Bools, Ints
 from scoregain.pipeline.predictions.evidence import Evidence
-from scoregain.pipeline.predictions.measure import JACKKNIFED_BLOCK_BITS, Measured
+from scoregain.pipeline.predictions.measure import (
+    JACKKNIFED_BLOCK_BITS,
+    Measured,
+    smooth_counterparts,
+)
 from scoregain.results.estimate import Estimate, unbounded
 from scoregain.stats.binning.table import sum_by
 from scoregain.stats.inference.dependence import BlockMeans
@@ -14,6 +18,7 @@ from scoregain.stats.inference.paired import PowerSums, Spread, mean_of
 from scoregain.stats.inference.row_order import RowOrder, design_effect
 from scoregain.stats.inference.statistic import Statistic, critical_value, wilson_interval
 from scoregain.stats.metrics.base import Metric, ResampledMetric
+from scoregain.stats.metrics.ranking import CutoffMetric
 
 
 def levels_of(
@@ -66,6 +71,9 @@ def _spread(
         powers = Statistic.powers
         if evidence.period is not None:
             periods = by(evidence.period)
+        elif isinstance(order, RowOrder) and isinstance(metric, CutoffMetric):
+            pairs = smooth_counterparts(metric, evidence)
+            inflation = max(evidence.design_effect(pair[side]) for pair in pairs)
         elif isinstance(order, RowOrder):
             inflation = design_effect(by(order.block >> JACKKNIFED_BLOCK_BITS), level.variance)
     else:

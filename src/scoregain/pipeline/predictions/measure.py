@@ -22,11 +22,12 @@ from scoregain.stats.inference.paired import (
 )
 from scoregain.stats.inference.row_order import RowOrder, design_effect
 from scoregain.stats.inference.statistic import Statistic
+from scoregain.stats.metrics.auc import Auc
 from scoregain.stats.metrics.base import Metric, ResampledMetric
 from scoregain.stats.metrics.confusion import Jackknifed, class_leverage
 from scoregain.stats.metrics.losses import Mean, MeanMetric
 from scoregain.stats.metrics.multilabel import LabelSetMetric
-from scoregain.stats.metrics.ranking import AveragePrecision
+from scoregain.stats.metrics.ranking import AveragePrecision, CutoffMetric
 from scoregain.stats.metrics.survival import SurvivalMetric
 from scoregain.wording import count
 
@@ -156,13 +157,25 @@ def _freedom_within(folds: list[Bools], evidence: Evidence) -> float:
     return sum(evidence.sample.effective_units(fold & rarer) - 1 for fold in folds)
 
 
+def smooth_counterparts(metric: CutoffMetric, evidence: Evidence) -> list[list[Statistic]]:
+    """Each model's AUC, and its average precision, which show the rows' dependence in its place.
+
+    A metric at a cut-off jumps, so its jackknife would find dependence in most independent samples.
+    """
+    counterparts = (kind(metric.task) for kind in (Auc, AveragePrecision))
+    return [[*map(mean_of, evidence.statistics(smooth))] for smooth in counterparts]
+
+
 def _design_effect(metric: Metric, evidence: Evidence, gain: Statistic) -> float:
-    """A metric without influence values takes its blocks' means from a jackknife."""
+    """A user's function has no influence values, and takes its blocks' means from a jackknife."""
     order = evidence.sample.order
     if not isinstance(metric, ResampledMetric):
         return evidence.design_effect(gain)
     if not isinstance(order, RowOrder):
         return 1.0
+    if isinstance(metric, CutoffMetric):
+        pairs = smooth_counterparts(metric, evidence)
+        return max(evidence.design_effect(new - old) for old, new in pairs)
     models, old_runs = evidence.resampled(metric), len(evidence.views[metric.reads].old)
 
     def gain_of(kept: Bools) -> float:
