@@ -1,6 +1,5 @@
 """Small commands, beside importing the libraries that they cannot do without."""
 
-import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -13,8 +12,6 @@ from timing import SCOREGAIN, run_command, timed_in_turn
 
 
 def main():
-    # Compiling the libraries in every run would slow the reference, and flatter the ratio.
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with TemporaryDirectory() as folder:
         (loans := Path(folder) / "loans.csv").write_bytes(simulated_loans())
         flags = ["--label", "defaulted", "--old", "scorecard", "--new", "retrained"]

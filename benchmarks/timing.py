@@ -41,8 +41,10 @@ def timed_in_turn(works: Sequence[Callable[[], Any]], repeats: int) -> list[tupl
 
 def run_command(*command: object) -> tuple[bytes, float]:
     """What it printed, and its peak memory in megabytes."""
+    # Compiling the libraries in every run would distort the ratios of commands' times.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     with subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment
     ) as process:
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
